@@ -1,0 +1,38 @@
+"""Perception for coal mines on TensorFlow/Keras.
+
+The functions here mirror the commands. Each is imported on first use, so that prediction never loads TensorFlow.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from minekeras.errors import UserError
+
+if TYPE_CHECKING:
+    from minekeras.inference.evaluation import evaluate
+    from minekeras.inference.files import predict
+    from minekeras.inference.model import load
+    from minekeras.tasks.data import check, simulate
+    from minekeras.training.run import train
+    from minekeras.workflows.benchmark import benchmark
+    from minekeras.workflows.demo import demo
+
+__version__ = "0.1.0"
+__all__ = ["UserError", "benchmark", "check", "demo", "evaluate", "load", "predict", "simulate", "train"]
+
+_HOMES = {
+    "benchmark": "workflows.benchmark",
+    "check": "tasks.data",
+    "demo": "workflows.demo",
+    "evaluate": "inference.evaluation",
+    "load": "inference.model",
+    "predict": "inference.files",
+    "simulate": "tasks.data",
+    "train": "training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'minekeras' has no attribute {name!r}")
+    return getattr(import_module(f"minekeras.{_HOMES[name]}"), name)

@@ -1,0 +1,98 @@
+"""The commands and their arguments. Each argument's `dest` is a keyword of the Python function of that command."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from typing import NoReturn
+
+import minekeras
+from minekeras.errors import UserError
+from minekeras.tasks import TASKS, task_spec
+from minekeras.tasks.spec import COUNT, SEED, Option, TaskSpec
+from minekeras.training.settings import SETTING_OPTIONS
+
+_MODEL = "a run folder, or the name of a starter model"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message} (see {self.prog} --help)")
+
+
+def _add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[tuple[str, Option]]) -> None:
+    """Add each flag once. Where several tasks or models have it, its help names them."""
+    merged: dict[str, tuple[Option, dict[str, list[str]]]] = {}
+    for owner, option in options:
+        merged.setdefault(option.name, (option, {}))[1].setdefault(option.help, []).append(owner)
+    group = parser.add_argument_group(title)
+    for option, meanings in merged.values():
+        parts = (f"{', '.join(owners)}: {text}" if any(owners) else text for text, owners in meanings.items())
+        text = "; ".join(parts).replace("%", "%%")
+        if option.kind is bool:
+            group.add_argument(option.flag, action=argparse.BooleanOptionalAction, help=text)
+        else:
+            value = "|".join(option.choices) or {list: "A,B", int: "N", float: "X"}.get(option.kind, "TEXT")
+            group.add_argument(option.flag, type=str if option.kind is list else option.kind, metavar=value, help=text)
+
+
+def _add_task_options(parser: argparse.ArgumentParser, pick: Callable[[TaskSpec], Iterable[Option]]) -> None:
+    _add_options(parser, "options of tasks", ((name, option) for name in TASKS for option in pick(task_spec(name))))
+
+
+def _add_output(parser: argparse.ArgumentParser, flag: str, text: str, **options: bool) -> None:
+    parser.add_argument(flag, metavar="DIR", help=text, **options)  # type: ignore[arg-type]
+    parser.add_argument("--force", action="store_true", help="write into the folder even if it is not empty")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """The parser of the `minekeras` command."""
+    parser = _Parser(prog="minekeras", description="Perception for coal mines.")
+    parser.add_argument("--version", action="version", version=f"minekeras {minekeras.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    specs = [task_spec(name) for name in TASKS]
+
+    def command(name: str, text: str, *, task: bool = False, model: str = "") -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=text, description=text, argument_default=argparse.SUPPRESS, allow_abbrev=False
+        )
+        if task:
+            sub.add_argument("task", metavar="TASK", help="; ".join(f"{spec.name}: {spec.summary}" for spec in specs))
+        if model:
+            sub.add_argument("model", metavar="MODEL", help=model)
+            _add_task_options(sub, lambda spec: (*spec.data_options, *spec.predict_options))
+        sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
+        return sub
+
+    sub = command("demo", "run every task on simulated data and write a page to look at")
+    _add_output(sub, "--out", "where to write (default: minekeras-demo)")
+
+    sub = command("simulate", "write a labelled synthetic data set", task=True)
+    _add_output(sub, "out", "the data set's folder")
+    _add_options(sub, "simulation", [("", COUNT), ("", SEED)])
+
+    sub = command("check", "report what a data set holds and what is wrong with it", task=True)
+    sub.add_argument("data", metavar="DATA")
+    _add_task_options(sub, lambda spec: spec.data_options)
+
+    sub = command("train", "train a model and write a run folder", task=True)
+    sub.add_argument("data", metavar="DATA")
+    _add_output(sub, "--out", "the run folder", required=True)
+    models = "; ".join(f"{spec.name}: {', '.join(spec.models)}" for spec in specs)
+    sub.add_argument("--model", metavar="NAME", help=f"default: lite. {models}")
+    sub.add_argument("--init", metavar="MODEL", help=f"weights to start from: {_MODEL}, or 'imagenet' (a download)")
+    sub.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    _add_options(sub, "training", (("", option) for option in (SEED, *SETTING_OPTIONS)))
+    switches = ((name, option) for spec in specs for name, model in spec.models.items() for option in model.switches)
+    _add_options(sub, "switches of models", switches)
+    _add_task_options(sub, lambda spec: (*spec.data_options, *spec.train_options))
+
+    sub = command("evaluate", "score against labelled data", model=f"{_MODEL}; with --predictions, a task")
+    sub.add_argument("data", metavar="DATA")
+    sub.add_argument("--predictions", metavar="DIR", help="score the results in this folder instead of a model")
+
+    sub = command("predict", "predict files and folders into DIR/results.jsonl and pictures", model=_MODEL)
+    sub.add_argument("inputs", metavar="INPUT", nargs="+")
+    _add_output(sub, "--out", "where to write", required=True)
+
+    sub = command("benchmark", "time a model on this computer", model=_MODEL)
+    sub.add_argument("--input", dest="source", metavar="FILE", help="time this input instead of a simulated one")
+    return parser

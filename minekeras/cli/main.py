@@ -1,0 +1,63 @@
+"""The entry points `minekeras` and `minekeras-train`."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+import minekeras
+from minekeras.cli.arguments import make_parser
+from minekeras.errors import UserError
+
+MISTAKE, INTERRUPTED = 2, 130
+
+
+def _lines(facts: Mapping[str, Any], indent: str = "") -> list[str]:
+    """A result as indented text: short things on one line, tables and messages one to a line."""
+    from minekeras.io.pages import plain
+
+    lines = []
+    for name, value in facts.items():
+        if isinstance(value, Mapping) and any(isinstance(item, Mapping | list) for item in value.values()):
+            lines += [f"{indent}{name}:", *_lines(value, indent + "  ")]
+        elif isinstance(value, list) and len(plain(value)) > 80:
+            lines += [f"{indent}{name}:", *(f"{indent}  {plain(item)}" for item in value)]
+        else:
+            lines.append(f"{indent}{name}: {plain(value)}")
+    return lines
+
+
+def _run(argv: Sequence[str]) -> int:
+    arguments = vars(make_parser().parse_args(argv))
+    command, as_json = arguments.pop("command"), arguments.pop("json", False)
+    result = getattr(minekeras, command)(**arguments)
+    if is_dataclass(result) and not isinstance(result, type):
+        result = asdict(result)
+    facts = result if isinstance(result, dict) else {"path": result}
+    if as_json:
+        print(json.dumps(facts, default=str))
+    else:  # Errors were printed as they happened.
+        print(*_lines({name: len(value) if name == "errors" else value for name, value in facts.items()}), sep="\n")
+    return MISTAKE if facts.get("errors") else INTERRUPTED if facts.get("status") == "interrupted" else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows code page cannot spell every file name.
+    try:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return MISTAKE
+
+
+def train_main() -> int:
+    """`minekeras-train ...` is `minekeras train ...`."""
+    return main(["train", *sys.argv[1:]])

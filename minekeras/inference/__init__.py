@@ -1,0 +1,1 @@
+"""Load a model; predict and evaluate with it. Nothing here imports TensorFlow."""

@@ -1,0 +1,77 @@
+"""`evaluate`: score a model, or another tool's output, against labelled data."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from minekeras.console import counted, say
+from minekeras.errors import UserError
+from minekeras.inference.model import load
+from minekeras.io.files import PathLike
+from minekeras.io.parallel import attempt_each
+from minekeras.scores.bootstrap import interval
+from minekeras.tasks import task_spec
+from minekeras.tasks.base import Sample, Scorer
+from minekeras.tasks.data import scan
+from minekeras.tasks.spec import checked_options
+
+
+def tally_all(scorer: Scorer[Any], samples: Sequence[Sample], result_of: Callable[[Sample], Any]) -> list[Any]:
+    """Each sample's tally. One that fails stops the scoring: leaving it out would flatter the score."""
+    outcomes = attempt_each(lambda sample: scorer.tally(sample, result_of(sample)), samples)
+    tallies = []
+    for outcome in counted(outcomes, "scoring", len(samples)):
+        if isinstance(outcome, UserError):
+            raise outcome
+        tallies.append(outcome)
+    return tallies
+
+
+def scores_with_interval(scorer: Scorer[Any], tallies: Sequence[Any], score: str) -> dict[str, Any]:
+    """All scores, and the bootstrap interval of the main one."""
+    spread = interval(tallies, lambda drawn: scorer.summarise(drawn)[score])
+    return {**scorer.summarise(tallies), f"{score}_interval": spread}
+
+
+def _scored_split(present: Collection[str]) -> str:
+    return next(name for name in ("test", "val", "all", "train") if name in present)
+
+
+def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = None, **options: Any) -> dict[str, Any]:
+    """Score on `test/`, else `val/`, else all of `data`, leaving out whatever the model was trained on.
+
+    With `predictions`, `model` is the name of a task, and the results in that folder are scored instead.
+    """
+    manifest = None
+    if predictions is None:
+        loaded = load(model, **options)
+        task, manifest, options = loaded.task, loaded.manifest, loaded.options
+        dataset = scan(task, data, options, lambda present: [_scored_split(present)], manifest)
+    else:
+        spec = task_spec(str(model))
+        task, options = spec.task(), checked_options(options, (*spec.data_options, *spec.predict_options), spec.name)
+        if not Path(predictions).is_dir():
+            raise UserError(f"{predictions}: no such folder")
+        dataset = scan(task, data, options)  # Every split, so that classes get the indices they have in training.
+    for problem in dataset.problems:
+        say(f"warning: {problem}")
+
+    split = _scored_split(dataset.splits)
+    trained_on = manifest.trained_on if manifest else set()
+    validated_on = set(manifest.split["val"].values()) if manifest else set()
+    samples = [sample for sample in dataset.splits[split] if sample.digest not in trained_on]
+    if not samples:
+        cause = "the model was trained on every sample" if dataset.splits[split] else f"{split} has no usable sample"
+        raise UserError(f"{data}: nothing to score, as {cause}")
+
+    scorer = task.scorer(dataset, options, manifest)
+    result_of = loaded.predict_sample if predictions is None else scorer.stored_results(Path(predictions))
+    return {
+        "task": task.spec.name,
+        "split": split,
+        "n": len(samples),
+        "left_out_as_trained_on": len(dataset.splits[split]) - len(samples),
+        "used_to_pick_checkpoint": sum(sample.digest in validated_on for sample in samples),
+        **scores_with_interval(scorer, tally_all(scorer, samples, result_of), task.spec.score),
+        "problems": dataset.problems,
+    }

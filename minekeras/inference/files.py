@@ -1,0 +1,69 @@
+"""`predict` on files and folders."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from minekeras.console import counted, say
+from minekeras.errors import UserError
+from minekeras.inference.model import Model, load
+from minekeras.io.files import PathLike, check_output
+from minekeras.io.parallel import attempt_each
+
+RESULTS = "results.jsonl"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What `predict` did."""
+
+    results: Path  # The `results.jsonl` file.
+    done: int
+    errors: list[str]  # One message for each input that failed.
+
+
+def _named_inputs(model: Model, inputs: Iterable[Path]) -> list[tuple[Path, str]]:
+    """Each thing to predict, with a name for its outputs that no other has, even where letter case is ignored."""
+    found: dict[Path, str] = {}
+    repeats: dict[str, int] = {}
+    for given in inputs:
+        if not given.exists():
+            raise UserError(f"{given}: no such file or folder")
+        sources = model.task.inputs(given, model.manifest) if given.is_dir() else [given]
+        if not sources:
+            raise UserError(f"{given}: holds no file of these kinds: {' '.join(sorted(model.task.suffixes))}")
+        for source in (source for source in sources if source.absolute() not in found):
+            relative = Path(source.resolve().name) if source == given else source.relative_to(given)
+            stem = name = (relative if source.is_dir() else relative.with_suffix("")).as_posix()
+            while name.casefold() in repeats:
+                repeats[stem.casefold()] += 1
+                name = f"{stem}-{repeats[stem.casefold()]}"
+            repeats[name.casefold()] = 1
+            found[source.absolute()] = name
+    return list(found.items())
+
+
+def predict(
+    model: PathLike, inputs: PathLike | Iterable[PathLike], out: PathLike, force: bool = False, **options: Any
+) -> Predictions:
+    """Predict files and folders into `out`. An input that fails gets a row with its `error`, and the rest go on."""
+    loaded = load(model, **options)
+    jobs = _named_inputs(loaded, map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    folder = check_output(out, force, (source for source, _ in jobs))
+    folder.mkdir(parents=True, exist_ok=True)
+    say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
+
+    errors = []
+    outcomes = attempt_each(lambda job: list(loaded.pipeline.write(job[0], folder, job[1])), jobs)
+    with (folder / RESULTS).open("w", encoding="utf-8", newline="\n") as results:
+        for (source, _), outcome in zip(jobs, counted(outcomes, "predicting", len(jobs)), strict=True):
+            if isinstance(outcome, UserError):
+                errors.append(str(outcome))
+                say(f"error: {outcome}")
+            for row in [{"error": str(outcome)}] if isinstance(outcome, UserError) else outcome:
+                results.write(json.dumps({"source": str(source), **row}) + "\n")
+            results.flush()
+    return Predictions(folder / RESULTS, len(jobs) - len(errors), errors)

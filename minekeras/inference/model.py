@@ -1,0 +1,42 @@
+"""A trained model, ready to predict."""
+
+from typing import Any
+
+from minekeras.inference.engine import OnnxNetwork
+from minekeras.io.files import PathLike
+from minekeras.runs.folder import RunFolder, find_run
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks import task_spec
+from minekeras.tasks.base import Sample
+from minekeras.tasks.spec import checked_options
+
+
+class Model:
+    """A run's network on ONNX Runtime, with the preprocessing that it was trained with. Threads may share it."""
+
+    def __init__(self, run: RunFolder, **options: Any) -> None:
+        self.run = run
+        self.manifest = Manifest.read(run.manifest)
+        spec = task_spec(self.manifest.task)
+        self.task = spec.task()
+        self.options = checked_options(options, (*spec.data_options, *spec.predict_options), spec.name)
+        self.network = OnnxNetwork(run.require(run.onnx))
+        self.pipeline = self.task.pipeline(self.manifest, self.network, self.options)
+
+    @property
+    def classes(self) -> list[str]:
+        """The class names, in the order of their indices."""
+        return self.manifest.classes
+
+    def predict(self, source: Any) -> Any:
+        """The task's result object for a path or an array. Images are RGB `uint8` of any size."""
+        return self.pipeline.predict(source)
+
+    def predict_sample(self, sample: Sample) -> Any:
+        """The result for one sample of a scanned data set."""
+        return self.predict(self.task.source(sample))
+
+
+def load(model: PathLike, **options: Any) -> Model:
+    """Open a run folder, or a starter model by name. `options` are the task's prediction options."""
+    return Model(find_run(model), **options)

@@ -1,0 +1,52 @@
+"""Lists of class names, such as `classes.txt`."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from minekeras.errors import UserError
+from minekeras.io.files import read_text
+
+CLASS_FILES = ("classes.txt", "class_names.txt", "labelmap.txt", "labels.txt")
+IGNORE_NAME = "__ignore__"
+
+_NUMBERED = re.compile(r"([0-9]+)[\s:,;=]+(\D.*)")
+_COLOURED = re.compile(r"(.+?)[\s:,;=]+(?:#([0-9a-fA-F]{6})|[(\[]?(\d+)[\s,;]+(\d+)[\s,;]+(\d+)[)\]]?)(?::.*)?")
+
+
+@dataclass(frozen=True)
+class ClassEntry:
+    """One line of a class list."""
+
+    name: str
+    number: int | None = None  # The class's value in masks, if the line starts with one.
+    colour: str | None = None  # As "#rrggbb", if the line ends with one.
+
+
+def hex_colour(red: int, green: int, blue: int) -> str:
+    """A colour as "#rrggbb"."""
+    return f"#{red:02x}{green:02x}{blue:02x}"
+
+
+def _entry(line: str, numbered: bool) -> ClassEntry:
+    number = colour = None
+    if numbered and (match := _NUMBERED.fullmatch(line)):
+        number, line = int(match[1]), match[2]
+    if match := _COLOURED.fullmatch(line):
+        line, colour = match[1], f"#{match[2].lower()}" if match[2] else hex_colour(*map(int, match.groups()[2:]))
+    return ClassEntry(line.strip('"'), number, colour)
+
+
+def read_classes(path: Path) -> list[ClassEntry]:
+    """One class a line: a name, with its number before it or its colour after it if wanted. `#` starts a comment."""
+    lines = [line.strip().rstrip(",;") for line in read_text(path).splitlines()]
+    lines = [line for line in lines if line and not re.match(r"#(?![0-9a-f]{6}\b)", line) and line != IGNORE_NAME]
+    if any(len(line) > 200 for line in lines):
+        raise UserError(f"{path}: has a line of over 200 characters. List one class on each line")
+    numbered = all(_NUMBERED.fullmatch(line) for line in lines)
+    entries = [_entry(line, numbered) for line in lines]
+    for field in ("name", "number", "colour"):
+        given = [str(value).casefold() for entry in entries if (value := getattr(entry, field)) is not None]
+        if len(set(given)) < len(given):
+            raise UserError(f"{path}: gives two classes the same {field}")
+    return sorted(entries, key=lambda entry: entry.number or 0)

@@ -1,0 +1,116 @@
+"""Finding, hashing and safely writing files."""
+
+import hashlib
+import io
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from minekeras.errors import UserError
+
+PathLike = str | os.PathLike[str]
+MAX_TEXT_BYTES = 256 * 2**20
+SCRATCH = ".minekeras-"  # Starts the names of files that a killed process may leave behind.
+
+
+def natural_key(text: object) -> list[str | int]:
+    """Sort key that puts frame 2 before frame 10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", str(text).casefold()))]
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name != "__MACOSX"
+
+
+def children(folder: Path) -> list[Path]:
+    """A folder's entries in natural order, without hidden ones."""
+    return sorted((entry for entry in folder.iterdir() if _is_visible(entry.name)), key=natural_key)
+
+
+def child(folder: Path, *names: str) -> Path | None:
+    """The entry of `folder` with the first of `names` that is there, in any letter case."""
+    entries = {entry.name.casefold(): entry for entry in children(folder)} if folder.is_dir() else {}
+    return next((entries[name.casefold()] for name in names if name.casefold() in entries), None)
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Every visible file below `folder` with one of `suffixes`, in natural order. Links are followed once."""
+    found: list[Path] = []
+    visited: set[str] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(filter(_is_visible, folders))
+        found += [Path(parent, name) for name in names if _is_visible(name) and Path(name).suffix.lower() in suffixes]
+    return sorted(found, key=natural_key)
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on a bad file into one message that names the file."""
+    try:
+        yield
+    except UserError:
+        raise
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read as {kind} ({error.strerror or error})") from error
+    except Exception as error:  # Decoders raise nearly every built-in type on damaged input.
+        raise UserError(f"{path}: cannot be read as {kind} ({error})") from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in whichever encoding it was saved."""
+    from charset_normalizer import from_bytes
+
+    with reading(path, "text"):
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise UserError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MB")
+        match = from_bytes(path.read_bytes()).best()
+    if match is None:
+        raise UserError(f"{path}: not a text file")
+    return str(match)
+
+
+def digest(path: Path, content: bytes | None = None) -> str:
+    """The first 128 bits of the SHA-256 of a file, or of the `content` that stands in for it."""
+    with reading(path, "a file"), path.open("rb") if content is None else io.BytesIO(content) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Give a scratch path to write, which becomes `path` only once it is whole and on disk."""
+    scratch = path.with_name(SCRATCH + path.name)
+    try:
+        yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def check_output(out: PathLike, force: bool = False, inputs: Iterable[Path] = ()) -> Path:
+    """Refuse an output folder in which something of the user's could be overwritten. Creates nothing."""
+    folder = Path(out)
+    if not folder.exists():
+        return folder
+    if not folder.is_dir():
+        raise UserError(f"{folder}: is a file, not a folder")
+    if not force and any(not entry.name.startswith(SCRATCH) for entry in folder.iterdir()):
+        raise UserError(f"{folder}: not empty. Name a new folder, or pass --force to write into this one")
+    resolved = folder.resolve()
+    for path in inputs:
+        if path.resolve().is_relative_to(resolved):
+            raise UserError(f"{folder}: holds the input {path}. Name a separate output folder")
+    return folder

@@ -1,0 +1,110 @@
+"""Image files and arrays, to RGB `uint8` and back."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from minekeras.errors import UserError
+from minekeras.io.files import reading
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 150_000_000
+# Pillow picks a decoder by content. Naming them keeps a renamed file from reaching one that runs a program (EPS).
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+
+# MAX_PIXELS is the limit here; Pillow's warning starts below it.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def check_pixels(width: int, height: int, name: object) -> None:
+    """Refuse an image that is empty or past the size limit."""
+    if not 0 < width * height <= MAX_PIXELS:
+        raise UserError(f"{name}: {width}x{height} is empty or over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+@contextmanager
+def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
+    """Decode an image and turn it upright by its EXIF orientation. `content` stands in for the file's bytes."""
+    with reading(path, "an image"):
+        try:
+            image = Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS)
+        except UnidentifiedImageError:
+            raise UserError(f"{path}: not an image in a known format ({', '.join(_FORMATS)})") from None
+        with image:
+            check_pixels(image.width, image.height, path)
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+            yield image
+
+
+def read_image(path: Path, content: bytes | None = None) -> np.ndarray:
+    """An image file as an upright (H, W, 3) RGB `uint8` array."""
+    with open_image(path, content) as image:
+        if image.mode.startswith(("I", "F")):
+            return as_rgb(_to_eight_bits(np.asarray(image), path))
+        if image.mode == "P":
+            image = image.convert("RGBA")
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _to_eight_bits(pixels: np.ndarray, name: object) -> np.ndarray:
+    low, high = float(pixels.min()), float(pixels.max())
+    # Industrial cameras store 12-bit frames in 16-bit files; at full range those would come out black.
+    ranges = (1, 255) if pixels.dtype.kind == "f" else (4095, 65535)
+    if not (low >= 0 and high <= ranges[-1]):
+        raise UserError(f"{name}: pixel values from {low:g} to {high:g} are outside 0 to {ranges[-1]}")
+    full = next(top for top in ranges if high <= top)
+    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / full).reshape(pixels.shape)
+
+
+def as_rgb(image: np.ndarray) -> np.ndarray:
+    """Check a `uint8` array as an image: grey is repeated and alpha dropped, to give (H, W, 3)."""
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
+        kind = getattr(image, "dtype", type(image).__name__)
+        raise UserError(f"an image must be a path or a uint8 array, not {kind}")
+    if image.ndim == 2:
+        image = image[..., None]
+    if image.ndim != 3 or image.shape[2] not in (1, 3, 4):
+        raise UserError(f"an image array must have the shape (height, width, 3), not {image.shape}")
+    check_pixels(image.shape[1], image.shape[0], "the image array")
+    if image.shape[2] == 1:
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    return np.ascontiguousarray(image[..., :3])
+
+
+def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize without aliasing: halve by averaging while that fits, then interpolate bilinearly.
+
+    OpenCV's area filter does the same job, but is many times slower at ratios other than two.
+    """
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return image if image.shape[:2] == (height, width) else cv2.resize(image, (width, height))
+
+
+def shrink(image: np.ndarray, long_side: int) -> np.ndarray:
+    """The image with its longer side at most `long_side`."""
+    height, width = image.shape[:2]
+    scale = min(1.0, long_side / max(height, width))
+    return resize(image, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def encode_image(image: np.ndarray, suffix: str) -> bytes:
+    """An RGB or grey array as the bytes of a `.png` or `.jpg` file."""
+    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    done, data = cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, 88] if suffix == ".jpg" else [])
+    if not done:
+        raise UserError(f"an image of {image.shape[1]}x{image.shape[0]} pixels cannot be saved as {suffix}")
+    return data.tobytes()
+
+
+def write_image(path: Path, image: np.ndarray) -> None:
+    """Save an RGB or grey array, making its folder. Python opens the file, so any path works on Windows."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_image(image, path.suffix))

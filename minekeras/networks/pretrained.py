@@ -1,0 +1,29 @@
+"""timm's ImageNet weights, read from Hugging Face without PyTorch. Nothing is fetched until a user asks."""
+
+import os
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+
+from minekeras.errors import UserError
+
+
+def timm_weights(repository: str) -> dict[str, np.ndarray]:
+    """The weights of a model on Hugging Face, from the local cache if they are there."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from safetensors.numpy import load_file
+
+    path = try_to_load_from_cache(repository, "model.safetensors")
+    try:
+        return load_file(path if isinstance(path, str) else hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:  # The hub's client raises its own, its HTTP library's and the system's errors.
+        raise UserError(f"cannot fetch {repository} from Hugging Face ({error}). Offline, leave out --init") from error
+
+
+def load_conv_block(model: keras.Model, block: str, weights: Mapping[str, np.ndarray], conv: str, norm: str) -> None:
+    """Fill the `conv_block` named `block` from the PyTorch modules named `conv` and `norm`."""
+    model.get_layer(f"{block}_conv").set_weights([weights[f"{conv}.weight"].transpose(2, 3, 1, 0)])
+    statistics = [weights[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")]
+    model.get_layer(f"{block}_norm").set_weights(statistics)

@@ -1,0 +1,48 @@
+"""The frame that every segmentation network sits in."""
+
+from collections.abc import Callable
+
+import keras
+from keras import KerasTensor, layers
+
+from minekeras.networks.layers import CropLike, PadToMultiple, PixelShuffle, Shape
+
+ANY_IMAGE = (None, None, 3)
+_IMAGENET_MEAN, _IMAGENET_SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+
+
+def image_normalisation() -> keras.Layer:
+    """From RGB in 0 to 255 to ImageNet's standard scores."""
+    offset = [-mean / spread for mean, spread in zip(_IMAGENET_MEAN, _IMAGENET_SPREAD, strict=True)]
+    return layers.Rescaling([1 / spread for spread in _IMAGENET_SPREAD], offset, name="normalise")
+
+
+def segmenter(
+    body: Callable[[KerasTensor], KerasTensor],
+    classes: int,
+    input_shape: Shape,
+    name: str,
+    *,
+    multiple: int,
+    stride: int = 1,
+    shuffle: int = 1,
+) -> keras.Model:
+    """A model from float32 RGB in 0 to 255, of any size, to logits of the same size.
+
+    `body` gets the normalised image, padded to a multiple of `multiple`, and returns features at `stride`. From each
+    feature pixel the head predicts `shuffle` x `shuffle` logits; bilinear scaling does the rest.
+    """
+    image = keras.Input(input_shape, name="image")
+    x = body(PadToMultiple(multiple, name="pad")(image_normalisation()(image)))
+    x = layers.Conv2D(classes * shuffle**2, 1, name="head")(x)
+    if shuffle > 1:
+        x = PixelShuffle(shuffle, name="head_shuffle")(x)
+    if stride > shuffle:
+        x = layers.UpSampling2D(stride // shuffle, interpolation="bilinear", name="head_scale")(x)
+    return keras.Model(image, CropLike(name="logits")([x, image]), name=name)
+
+
+def coarse_model(model: keras.Model) -> tuple[keras.Model, int]:
+    """The part of a `segmenter` up to its last bilinear scaling, sharing its weights, and that part's stride."""
+    scale = next((layer for layer in model.layers if layer.name == "head_scale"), None)
+    return (model, 1) if scale is None else (keras.Model(model.input, scale.input), scale.size[0])

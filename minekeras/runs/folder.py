@@ -1,0 +1,68 @@
+"""Where things lie in a run folder, and how a model's name leads to one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from minekeras.errors import UserError
+from minekeras.io.files import SCRATCH, PathLike, children
+
+STARTERS = Path(__file__).parents[1] / "starters"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The files of one trained model. A starter is a run folder inside the package."""
+
+    path: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "manifest.json"
+
+    @property
+    def keras(self) -> Path:
+        return self.path / "model.keras"
+
+    @property
+    def onnx(self) -> Path:
+        return self.path / "model.onnx"
+
+    @property
+    def state(self) -> Path:
+        return self.path / "resume.npz"
+
+    @property
+    def history(self) -> Path:
+        return self.path / "history.csv"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / f"{SCRATCH}lock"
+
+    def require(self, file: Path) -> Path:
+        """Return one of this folder's model files, or say why it may be missing."""
+        if not file.is_file():
+            raise UserError(f"{file}: missing. If training was cut off, run its command again with --resume")
+        return file
+
+
+def starter_names() -> list[str]:
+    """The models shipped in the package."""
+    return [folder.name for folder in children(STARTERS)] if STARTERS.is_dir() else []
+
+
+def find_run(model: PathLike) -> RunFolder:
+    """The run folder that `model` names: the folder, one of its model files, or else a starter."""
+    path = Path(model)
+    beside = RunFolder(path.parent)
+    for run in [RunFolder(path), *([beside] if path in (beside.onnx, beside.keras) else [])]:
+        if run.manifest.is_file():
+            return run
+    if str(model) in starter_names():
+        return RunFolder(STARTERS / path)
+    cause = "no manifest.json, so it is not a run folder" if path.exists() else "no such run folder"
+    raise UserError(f"{model}: {cause}. The starter models are: {', '.join(starter_names())}")

@@ -1,0 +1,67 @@
+"""The manifest: everything but the weights that is needed to use, score or continue a model."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from minekeras.errors import UserError
+from minekeras.io.files import reading, write_text
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a model is trained. Training ends at `epochs` or `minutes`, whichever is set and comes first."""
+
+    batch_size: int
+    learning_rate: float
+    epochs: int | None = None
+    minutes: float | None = None
+    size: int | None = None
+    micro_batch: int | None = None  # Samples in one pass; a larger batch accumulates its gradient.
+    weight_decay: float = 0.0
+    decay_per_epoch: float | None = None  # None: warm up, then follow a cosine to the end of the budget.
+    precision: str = "float32"
+    recipe: str = "default"
+    init: str | None = None
+    switches: dict[str, Any] = field(default_factory=dict)  # Arguments of the model's builder.
+    options: dict[str, Any] = field(default_factory=dict)  # The task's own options.
+
+
+@dataclass
+class Manifest:
+    """The content of `manifest.json`; `docs/runs.md` describes each field."""
+
+    task: str
+    model: str
+    classes: list[str]
+    preprocessing: dict[str, Any]
+    settings: Settings
+    seed: int = 0
+    labels: dict[str, Any] = field(default_factory=dict)
+    split: dict[str, dict[str, str]] = field(default_factory=dict)
+    inherited: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    status: str = "training"
+    scores: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def trained_on(self) -> set[str]:
+        """Content hashes of all that shaped the weights, in this run or in those it started from."""
+        return {*self.split.get("train", {}).values(), *self.inherited}
+
+    def write(self, path: Path) -> None:
+        """Save atomically. The JSON is ASCII, so no editor or locale can change its meaning."""
+        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Load a manifest, refusing one from a later release."""
+        with reading(path, "a minekeras manifest"):
+            fields = json.loads(path.read_bytes())
+            version = fields.pop("format_version")
+            if version != FORMAT_VERSION:
+                raise UserError(f"{path}: has format version {version}, and this release reads {FORMAT_VERSION}")
+            return cls(**{**fields, "settings": Settings(**fields["settings"])})

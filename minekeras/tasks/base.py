@@ -1,0 +1,131 @@
+"""What the shared parts ask of a task's runtime half. It is NumPy and OpenCV, never TensorFlow."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from minekeras.io.files import files_under
+from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks.spec import TaskSpec
+
+Network = Callable[..., list[np.ndarray]]
+"""A graph from input batches to output batches: ONNX Runtime in use, Keras while training validates."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One labelled unit that is never divided between splits. A task adds the fields that it needs."""
+
+    name: str  # Unique in its data set.
+    digest: str  # Content hash.
+    scene: str  # Samples of one scene stay on one side of a split; "" if unknown.
+    signature: np.ndarray | None = field(compare=False, repr=False)  # Unit vector, alike for near-copies.
+
+
+S = TypeVar("S", bound=Sample)
+
+
+@dataclass
+class Dataset(Generic[S]):
+    """What a scan found. A data set that is not divided has the one split "all"."""
+
+    root: Path
+    layout: str
+    classes: list[str]
+    splits: dict[str, list[S]]
+    problems: list[str]  # Each names a file and what is wrong; such files are left out.
+    labels: dict[str, Any] = field(default_factory=dict)  # How the labels were read; kept in the manifest.
+
+
+class Pipeline(ABC):
+    """A network between its preprocessing and its post-processing. Methods may be called from several threads."""
+
+    @abstractmethod
+    def predict(self, source: Any) -> Any:
+        """The result for one input: a path or arrays."""
+
+    @abstractmethod
+    def write(self, source: Path, out: Path, stem: str) -> Iterable[dict[str, Any]]:
+        """Predict one input, save its files under `out` with the name `stem`, and give its result rows."""
+
+    @abstractmethod
+    def example(self) -> Any:
+        """A typical input, for timing."""
+
+    @abstractmethod
+    def feed(self, source: Any) -> list[np.ndarray]:
+        """The network's input batches for `source`."""
+
+
+class Scorer(ABC, Generic[S]):
+    """Compares results with labels."""
+
+    @abstractmethod
+    def tally(self, sample: S, result: Any) -> Any:
+        """The little that must be kept of one sample's result in order to score it."""
+
+    @abstractmethod
+    def summarise(self, tallies: Sequence[Any]) -> dict[str, Any]:
+        """The scores of these samples together."""
+
+    @abstractmethod
+    def stored_results(self, folder: Path) -> Callable[[S], Any]:
+        """Looks up each sample's result in a folder written by `predict` or by another tool."""
+
+    @abstractmethod
+    def picture(self, sample: S, result: Any) -> tuple[np.ndarray, str]:
+        """An RGB picture that sets the result beside the truth, and its legend."""
+
+
+class Task(ABC, Generic[S]):
+    """A task's runtime half."""
+
+    suffixes: Collection[str]  # Of the files that `predict` takes from a folder.
+
+    def __init__(self, spec: TaskSpec) -> None:
+        self.spec = spec
+
+    @abstractmethod
+    def scan(
+        self,
+        root: Path,
+        choose: Callable[[Collection[str]], Collection[str]],
+        options: Mapping[str, Any],
+        manifest: Manifest | None = None,
+    ) -> Dataset[S]:
+        """Read the splits that `choose` picks from those present, and no others.
+
+        With a manifest, labels are read as that model's classes.
+        """
+
+    @abstractmethod
+    def describe(self, samples: Sequence[S], dataset: Dataset[S]) -> dict[str, Any]:
+        """What `check` says of one split, besides its count."""
+
+    @abstractmethod
+    def plan(self, samples: Sequence[S], dataset: Dataset[S], model: str, settings: Settings) -> dict[str, Any]:
+        """Choose the preprocessing for these training samples, or refuse them if nothing can be learned."""
+
+    @abstractmethod
+    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> Pipeline:
+        """Wrap a network in the preprocessing that the manifest records."""
+
+    @abstractmethod
+    def scorer(self, dataset: Dataset[S], options: Mapping[str, Any], manifest: Manifest | None) -> Scorer[S]:
+        """The scorer for this data set, and for this model if there is one."""
+
+    @abstractmethod
+    def source(self, sample: S) -> Any:
+        """What to hand to `Pipeline.predict` for this sample."""
+
+    @abstractmethod
+    def simulate(self, out: Path, count: int, seed: int) -> None:
+        """Write a labelled synthetic data set."""
+
+    def inputs(self, folder: Path, manifest: Manifest) -> list[Path]:
+        """The things to predict in a folder."""
+        return files_under(folder, self.suffixes)

@@ -1,0 +1,65 @@
+"""The commands that need only a task and its files: `check` and `simulate`."""
+
+from collections.abc import Callable, Collection, Mapping
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from minekeras.errors import UserError
+from minekeras.io.files import PathLike, check_output
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks import task_spec
+from minekeras.tasks.base import Dataset, Task
+from minekeras.tasks.spec import COUNT, SEED, checked_options
+from minekeras.tasks.splits import near_copies
+
+
+def scan(
+    task: Task[Any],
+    data: PathLike,
+    options: Mapping[str, Any],
+    choose: Callable[[Collection[str]], Collection[str]] = list,
+    manifest: Manifest | None = None,
+) -> Dataset[Any]:
+    """Read a data set, and refuse one that has nothing usable."""
+    root = Path(data)
+    if not root.exists():
+        raise UserError(f"{root}: no such file or folder")
+    dataset = task.scan(root, choose, options, manifest)
+    if not any(dataset.splits.values()):
+        cause = f" {len(dataset.problems)} left out; the first is {dataset.problems[0]}" if dataset.problems else ""
+        raise UserError(f"{root}: no usable labelled samples for {task.spec.name}.{cause}")
+    return dataset
+
+
+def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:
+    """What `check` reports of a scanned data set."""
+    copies = [
+        [later[index].name, earlier[matches[0]].name]
+        for earlier, later in combinations(dataset.splits.values(), 2)
+        for index, matches in near_copies(later, earlier)
+    ]
+    return {
+        "task": task.spec.name,
+        "layout": dataset.layout,
+        "classes": dataset.classes,
+        "splits": {name: {"n": len(found), **task.describe(found, dataset)} for name, found in dataset.splits.items()},
+        "problems": dataset.problems,
+        "near_copies": copies,
+    }
+
+
+def check(task: str, data: PathLike, **options: Any) -> dict[str, Any]:
+    """Report what a data set holds and what is wrong with it. Changes nothing."""
+    spec = task_spec(task)
+    runtime = spec.task()
+    return findings(runtime, scan(runtime, data, checked_options(options, spec.data_options, task)))
+
+
+def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: bool = False) -> Path:
+    """Write a labelled synthetic data set that `train` reads, and return its folder."""
+    runtime, count, seed = task_spec(task).task(), COUNT.checked(count), SEED.checked(seed)
+    folder = check_output(out, force)
+    folder.mkdir(parents=True, exist_ok=True)
+    runtime.simulate(folder, count, seed)
+    return folder

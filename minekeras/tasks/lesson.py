@@ -1,0 +1,133 @@
+"""What the trainer asks of a task's training half."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic
+
+import numpy as np
+
+import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
+
+# isort: split
+import keras
+import tensorflow as tf
+
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks.base import S
+
+Batch = tuple[Any, ...]
+
+
+class Lesson(ABC, Generic[S]):
+    """The data and the update step for one model. The trainer owns the loop, the schedule and the files.
+
+    The default step descends `loss` with one optimiser. A GAN adds to `optimizers` and `variables` and overrides
+    `step`; a staged model reads `progress`; a model that is solved rather than descended does so in `settle`.
+    """
+
+    def __init__(self, model: keras.Model, manifest: Manifest, samples: Sequence[S], scratch: Path) -> None:
+        self.model, self.manifest, self.samples = model, manifest, samples
+        self.settings = manifest.settings
+        self.optimizers = self.make_optimizers()
+
+    @staticmethod
+    @abstractmethod
+    def builder_arguments(manifest: Manifest) -> dict[str, Any]:
+        """What the model's builder needs to know of the data, such as the number of classes."""
+
+    @abstractmethod
+    def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """One augmented batch of these examples. It may be called from several threads."""
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> tf.Tensor:
+        """The mean loss of a batch."""
+
+    @property
+    def examples(self) -> int:
+        """How many examples make an epoch."""
+        return len(self.samples)
+
+    @property
+    def variables(self) -> list[keras.Variable]:
+        """All that a resumed run must get back."""
+        return [*self.model.weights, *(variable for each in self.optimizers for variable in each.variables)]
+
+    def make_optimizers(self) -> list[keras.Optimizer]:
+        """The optimisers, built. The schedule scales the rate that each starts with."""
+        return [self.adam(self.model.trainable_weights)]
+
+    def adam(self, variables: list[keras.Variable], **options: Any) -> keras.Optimizer:
+        """Adam at the run's rate, with decoupled weight decay on the kernels."""
+        decay = self.settings.weight_decay or None
+        optimizer = keras.optimizers.Adam(self.settings.learning_rate, epsilon=1e-8, weight_decay=decay, **options)
+        optimizer.exclude_from_weight_decay([variable for variable in variables if len(variable.shape) < 2])
+        if any(layer.compute_dtype == "float16" for layer in self.model.layers):
+            optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+        optimizer.build(variables)
+        return optimizer
+
+    def step(self, batch: Batch, progress: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Update the weights on one replica, and return the losses by name. `progress` runs from 0 to 1."""
+        return {"loss": self.descend(self.optimizers[0], self.model.trainable_weights, self.loss, batch)}
+
+    def settle(self) -> None:
+        """Bring `model` up to date just before it is validated."""
+
+    def close(self) -> None:
+        """Release what the lesson holds."""
+
+    def descend(
+        self,
+        optimizer: keras.Optimizer,
+        variables: list[keras.Variable],
+        loss_of: Callable[[Batch], tf.Tensor],
+        batch: Batch,
+    ) -> tf.Tensor:
+        """One update down the gradient of `loss_of(batch)`, taken in micro-batches if the settings ask for it."""
+        size, replicas = tf.shape(batch[0])[0], tf.distribute.get_strategy().num_replicas_in_sync
+
+        def measure(part: Batch) -> list[tf.Tensor]:
+            with tf.GradientTape() as tape:
+                loss = loss_of(part) * tf.cast(tf.shape(part[0])[0] / size, tf.float32)
+                scaled = optimizer.scale_loss(loss / replicas)  # The replicas' gradients are summed.
+            return [loss, *tape.gradient(scaled, variables, unconnected_gradients="zero")]
+
+        micro = self.settings.micro_batch or self.settings.batch_size
+
+        def accumulate(start: tf.Tensor, sums: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
+            terms = measure(tuple(tensor[start : start + micro] for tensor in batch))
+            return start + micro, [tf.ensure_shape(a + b, a.shape) for a, b in zip(sums, terms, strict=True)]
+
+        if micro < self.settings.batch_size:
+            zeros = [tf.zeros(()), *(tf.zeros(variable.shape) for variable in variables)]
+            _, results = tf.while_loop(lambda start, _: start < size, accumulate, (0, zeros), parallel_iterations=1)
+        else:
+            results = measure(batch)
+        optimizer.apply(results[1:], variables)
+        return results[0]
+
+    def batches(self, first_step: int) -> tf.data.Dataset:
+        """Endless batches. Each depends only on the seed and its step, so a resumed run sees the same ones."""
+        seed, size, count = self.manifest.seed, self.settings.batch_size, self.examples
+
+        @lru_cache(maxsize=4)
+        def order(epoch: int) -> np.ndarray:
+            return np.random.default_rng([seed, 0, epoch]).permutation(count)
+
+        def positions(step: int) -> Iterator[int]:
+            return (order(place // count)[place % count] for place in range(step * size, (step + 1) * size))
+
+        def make(step: int) -> tuple[np.ndarray, ...]:
+            return self.make_batch(np.fromiter(positions(int(step)), int), np.random.default_rng([seed, 1, int(step)]))
+
+        sample = make(first_step)
+
+        def load(step: tf.Tensor) -> Batch:
+            tensors = tf.numpy_function(make, [step], [array.dtype for array in sample])
+            return tuple(tf.ensure_shape(tensor, array.shape) for tensor, array in zip(tensors, sample, strict=True))
+
+        steps = tf.data.Dataset.counter(first_step)
+        return steps.map(tf.autograph.experimental.do_not_convert(load), num_parallel_calls=2).prefetch(2)

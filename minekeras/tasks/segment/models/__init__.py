@@ -1,0 +1,18 @@
+"""The segmentation networks. Each builder returns a functional `keras.Model` from RGB in 0 to 255 to logits."""
+
+import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
+from minekeras.tasks.segment.models.dilated import deeplabv3plus, pspnet
+from minekeras.tasks.segment.models.small import lite, load_imagenet_stem
+from minekeras.tasks.segment.models.vgg import dilated_residual_attention, fullscale_unet, res2_block, segnet, unet
+
+__all__ = [
+    "deeplabv3plus",
+    "dilated_residual_attention",
+    "fullscale_unet",
+    "lite",
+    "load_imagenet_stem",
+    "pspnet",
+    "res2_block",
+    "segnet",
+    "unet",
+]

@@ -1,0 +1,60 @@
+"""The two baselines on a dilated ResNet-50: PSPNet and DeepLabv3+."""
+
+import keras
+from keras import KerasTensor, layers
+
+from minekeras.networks.blocks import batch_norm, bottleneck_block, conv_block
+from minekeras.networks.layers import BinAverage, ResizeLike, Shape
+from minekeras.networks.segmenter import ANY_IMAGE, segmenter
+
+
+def _resnet50(x: KerasTensor, width: int, output_stride: int) -> list[KerasTensor]:
+    """The outputs of ResNet-50's four stages. Past `output_stride` they dilate instead of striding."""
+    x = layers.MaxPool2D(3, 2, "same", name="stem_pool")(conv_block(x, width, 7, stride=2, name="stem"))
+    outputs = []
+    for stage, blocks in enumerate((3, 4, 6, 3)):
+        dilation = max(1, 4 * 2**stage // output_stride)
+        for block in range(blocks):
+            stride = 2 if stage and not block and dilation == 1 else 1
+            x = bottleneck_block(x, width * 2**stage, f"stage{stage + 1}_{block + 1}", stride, dilation)
+        outputs.append(x)
+    return outputs
+
+
+def _pooled_context(x: KerasTensor, bins: int, width: int, name: str) -> KerasTensor:
+    """Averages over a grid, projected and spread back. No normalisation: a small batch has too few values here."""
+    pooled = BinAverage(bins, name=f"{name}_pool")(x)
+    return ResizeLike(name=f"{name}_up")([layers.Conv2D(width, 1, activation="relu", name=f"{name}_conv")(pooled), x])
+
+
+def _separable_block(x: KerasTensor, width: int, name: str, dilation: int = 1) -> KerasTensor:
+    x = layers.DepthwiseConv2D(3, padding="same", dilation_rate=dilation, use_bias=False, name=f"{name}_depthwise")(x)
+    x = layers.ReLU(name=f"{name}_depthwise_relu")(batch_norm(x, f"{name}_depthwise_norm"))
+    return conv_block(x, width, 1, name=name)
+
+
+def pspnet(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) -> keras.Model:
+    """PSPNet: features at stride 8, joined with their averages over 1, 2, 3 and 6 bins a side."""
+
+    def body(x: KerasTensor) -> KerasTensor:
+        x = _resnet50(x, width, 8)[-1]
+        pyramid = [_pooled_context(x, bins, 8 * width, f"pyramid{bins}") for bins in (1, 2, 3, 6)]
+        x = conv_block(layers.Concatenate(name="pyramid_join")([x, *pyramid]), 8 * width, name="fuse")
+        return layers.SpatialDropout2D(0.1, name="dropout")(x)
+
+    return segmenter(body, classes, input_shape, "pspnet", multiple=8, stride=8)
+
+
+def deeplabv3plus(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) -> keras.Model:
+    """DeepLabv3+: atrous spatial pyramid pooling at stride 16, and a decoder that adds detail from stride 4."""
+
+    def body(x: KerasTensor) -> KerasTensor:
+        detail, *_, x = _resnet50(x, width, 16)
+        branches = [conv_block(x, 4 * width, 1, name="aspp_point"), _pooled_context(x, 1, 4 * width, "aspp_image")]
+        branches += [_separable_block(x, 4 * width, f"aspp_rate{rate}", rate) for rate in (6, 12, 18)]
+        x = conv_block(layers.Concatenate(name="aspp_join")(branches), 4 * width, 1, name="aspp")
+        x = layers.UpSampling2D(4, interpolation="bilinear", name="decoder_up")(x)
+        x = layers.Concatenate(name="decoder_join")([x, conv_block(detail, 3 * width // 4, 1, name="decoder_detail")])
+        return _separable_block(_separable_block(x, 4 * width, "decoder1"), 4 * width, "decoder2")
+
+    return segmenter(body, classes, input_shape, "deeplabv3plus", multiple=16, stride=4)

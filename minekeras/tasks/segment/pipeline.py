@@ -1,0 +1,98 @@
+"""From an image to a `Segmentation`. Training scales its frames with the same functions."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from minekeras.io.files import PathLike
+from minekeras.io.images import as_rgb, read_image, resize, write_image
+from minekeras.runs.manifest import Manifest
+from minekeras.scores.overlap import histogram
+from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.segment.drawing import overlay
+from minekeras.tasks.segment.interface import interface_classes, trace_interface
+from minekeras.tasks.segment.result import Segmentation
+
+_STRIDE = 32
+
+
+def working_size(width: int, height: int, long_side: int) -> tuple[int, int]:
+    """The size at which the network sees a frame.
+
+    A frame that already has the long side is left alone. Any other is scaled to it, with both sides rounded to the
+    networks' stride, so that no time goes on padding.
+    """
+    scale = long_side / max(width, height)
+    if scale == 1:
+        return width, height
+    return max(1, round(width * scale / _STRIDE)) * _STRIDE, max(1, round(height * scale / _STRIDE)) * _STRIDE
+
+
+def resize_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize class indices without inventing any."""
+    return cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def mask_from_logits(logits: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The best class of each pixel, after scaling (h, w, classes) logits bilinearly to `width` x `height`.
+
+    One class is scaled at a time, so memory does not grow with their number. Only differences matter, so class 0
+    is subtracted and need not be scaled.
+    """
+    mask, best = np.zeros((height, width), np.uint8), None
+    for index in range(1, logits.shape[-1]):
+        plane = resize(logits[..., index] - logits[..., 0], width, height)
+        wins = plane > (0 if best is None else best)
+        np.maximum(mask, wins.view(np.uint8) * np.uint8(index), out=mask)
+        if index < logits.shape[-1] - 1:
+            best = np.maximum(plane, 0 if best is None else best, out=plane)
+    return mask
+
+
+def describe_mask(mask: np.ndarray, classes: list[str], pair: tuple[int, int]) -> Segmentation:
+    """A mask with its shares and its interface."""
+    shares = dict(zip(classes, (histogram(mask) / mask.size).tolist(), strict=False))
+    return Segmentation(mask, classes, shares, trace_interface(mask, *pair), (classes[pair[0]], classes[pair[1]]))
+
+
+def _image(source: PathLike | np.ndarray) -> np.ndarray:
+    return read_image(Path(source)) if isinstance(source, str | os.PathLike) else as_rgb(source)
+
+
+class SegmentPipeline(Pipeline):
+    """Scales a frame to the working size, runs the network, and scales its logits back."""
+
+    def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
+        self.network, self.classes = network, manifest.classes
+        self.preprocessing = {**manifest.preprocessing, **options}
+        self.pair = interface_classes(self.classes, self.preprocessing["interface"])
+
+    def feed(self, source: PathLike | np.ndarray) -> list[np.ndarray]:
+        image = _image(source)
+        size = working_size(image.shape[1], image.shape[0], self.preprocessing["size"])
+        return [resize(image, *size)[None].astype(np.float32)]
+
+    def predict(self, source: PathLike | np.ndarray) -> Segmentation:
+        image = _image(source)
+        logits = self.network(*self.feed(image))[0][0]
+        return describe_mask(mask_from_logits(logits, image.shape[1], image.shape[0]), self.classes, self.pair)
+
+    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
+        image = read_image(source)
+        result = self.predict(image)
+        files = {"mask": f"masks/{stem}.png", "overlay": f"overlays/{stem}.jpg"}
+        write_image(out / files["mask"], result.mask)
+        write_image(out / files["overlay"], overlay(image, result.mask, self.classes, result.interface))
+        lines = [line.astype(float).round(2).tolist() for line in result.interface]
+        return [
+            {**files, "fractions": result.fractions, "interface": lines, "interface_classes": result.interface_classes}
+        ]
+
+    def example(self) -> np.ndarray:
+        from minekeras.tasks.segment.simulator import mining_face
+
+        return mining_face(np.random.default_rng(0), *self.preprocessing["frame"])[0]

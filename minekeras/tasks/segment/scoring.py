@@ -1,0 +1,84 @@
+"""Scores of masks, at the labels' own size."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.files import child
+from minekeras.io.images import IMAGE_SUFFIXES, shrink
+from minekeras.scores.distance import mean_distance
+from minekeras.scores.overlap import overlap_counts, overlap_scores
+from minekeras.tasks.base import Scorer
+from minekeras.tasks.segment.coding import Coding
+from minekeras.tasks.segment.data import LabelledImage
+from minekeras.tasks.segment.drawing import legend, overlay
+from minekeras.tasks.segment.interface import interface_pixels
+from minekeras.tasks.segment.layouts import by_key
+from minekeras.tasks.segment.masks import IGNORE, read_mask
+from minekeras.tasks.segment.pipeline import describe_mask, resize_mask
+from minekeras.tasks.segment.result import Segmentation
+
+
+class Tally(NamedTuple):
+    """What is kept of one image."""
+
+    counts: np.ndarray
+    has_interface: tuple[bool, bool]  # In the truth, and in the prediction.
+    distance: float | None  # Between the two, if both exist.
+
+
+class SegmentScorer(Scorer[LabelledImage]):
+    """IoU and pixel accuracy over all pixels together; the interface's distance as a mean over images."""
+
+    def __init__(self, coding: Coding, pair: tuple[int, int]) -> None:
+        self.coding, self.pair = coding, pair
+
+    def tally(self, sample: LabelledImage, result: Segmentation) -> Tally:
+        truth = sample.read_mask(self.coding)
+        guess = np.where(truth == IGNORE, truth, result.mask)
+        lines = interface_pixels(truth, *self.pair), interface_pixels(guess, *self.pair)
+        present = bool(lines[0].any()), bool(lines[1].any())
+        counts = overlap_counts(truth, guess, len(self.coding.classes))
+        return Tally(counts, present, mean_distance(*lines) if all(present) else None)
+
+    def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:
+        distances = [tally.distance for tally in tallies if tally.distance is not None]
+        return {
+            **overlap_scores(np.sum([tally.counts for tally in tallies], axis=0), self.coding.classes),
+            "interface_classes": [self.coding.classes[index] for index in self.pair],
+            "interface_distance_px": sum(distances) / len(distances) if distances else None,
+            "interface_images": {
+                "compared": len(distances),
+                "missed": sum(tally.has_interface == (True, False) for tally in tallies),
+                "false": sum(tally.has_interface == (False, True) for tally in tallies),
+            },
+        }
+
+    def stored_results(self, folder: Path) -> Callable[[LabelledImage], Segmentation]:
+        folder = child(folder, "masks") or folder
+        files, classes = by_key(folder, IMAGE_SUFFIXES - {".jpg", ".jpeg"}), self.coding.classes
+        # A prediction is coded like the labels, or holds class indices, or is black and white for two classes.
+        indices = {str(index): index for index in range(len(classes))} | {"255": 1 if len(classes) == 2 else IGNORE}
+        codings = [self.coding, replace(self.coding, mode="index", table=indices)]
+        if len(classes) == 2 and self.coding.table.get("255") == IGNORE:
+            codings.reverse()
+
+        def result(sample: LabelledImage) -> Segmentation:
+            if sample.key not in files:
+                raise UserError(f"{folder}: has no predicted mask {sample.key}.png for {sample.name}")
+            path = files[sample.key][0]
+            raw = read_mask(path)
+            coding = next((each for each in codings if not each.unknown(raw.marks.values())), self.coding)
+            return describe_mask(resize_mask(coding.decode(raw, path), *sample.size), classes, self.pair)
+
+        return result
+
+    def picture(self, sample: LabelledImage, result: Segmentation) -> tuple[np.ndarray, str]:
+        image, classes = sample.read_image(), self.coding.classes
+        truth = describe_mask(sample.read_mask(self.coding), classes, self.pair)
+        panels = [image, *(overlay(image, each.mask, classes, each.interface) for each in (truth, result))]
+        return np.hstack([shrink(panel, 640) for panel in panels]), f"Image, truth, prediction: {legend(classes)}."

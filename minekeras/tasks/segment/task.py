@@ -1,0 +1,97 @@
+"""The runtime half of `segment`."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.runs.manifest import Manifest, Settings
+from minekeras.scores.overlap import overlap_counts, overlap_scores
+from minekeras.tasks.base import Dataset, Network, Task
+from minekeras.tasks.segment import data, simulator
+from minekeras.tasks.segment.coding import Coding
+from minekeras.tasks.segment.data import LabelledImage
+from minekeras.tasks.segment.interface import interface_classes
+from minekeras.tasks.segment.masks import IGNORE
+from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask, working_size
+from minekeras.tasks.segment.scoring import SegmentScorer
+
+SIZES = (512, 768, 1024, 1536)
+_FAITHFUL = 0.9  # The IoU that labels must keep through scaling down and up again.
+
+
+def _pixel_counts(samples: Sequence[LabelledImage], coding: Coding) -> np.ndarray:
+    counts = np.zeros(256)
+    for sample in samples:
+        for mark, count in sample.marks.items():
+            counts[coding.index(mark)] += count
+    return counts
+
+
+def _choose_size(samples: Sequence[LabelledImage], coding: Coding, native: int) -> int:
+    """The smallest working size at which the labels survive: thin seams and cracks need more pixels than lumps."""
+    sizes = sorted({min(size, max(native, 32)) for size in SIZES})
+    counts = np.zeros((len(sizes) - 1, 3, len(coding.classes)))
+    for sample in samples[:: max(1, len(samples) // 16)] if len(sizes) > 1 else []:
+        mask = sample.read_mask(coding)
+        for total, size in zip(counts, sizes, strict=False):
+            back = resize_mask(resize_mask(mask, *working_size(*sample.size, size)), *sample.size)
+            total += overlap_counts(mask, back, len(coding.classes))
+    kept = (overlap_scores(total, coding.classes)["miou"] or 1 for total in counts)
+    return next((size for size, miou in zip(sizes, kept, strict=False) if miou >= _FAITHFUL), sizes[-1])
+
+
+class SegmentTask(Task[LabelledImage]):
+    """Semantic segmentation into any number of classes."""
+
+    suffixes = IMAGE_SUFFIXES
+
+    def scan(
+        self,
+        root: Path,
+        choose: Callable[[Collection[str]], Collection[str]],
+        options: Mapping[str, Any],
+        manifest: Manifest | None = None,
+    ) -> Dataset[LabelledImage]:
+        return data.scan(root, choose, Coding(**manifest.labels) if manifest else None)
+
+    def describe(self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage]) -> dict[str, Any]:
+        counts = _pixel_counts(samples, Coding(**dataset.labels))
+        shares = (counts / max(1, counts.sum())).tolist()
+        return {"class_shares": dict(zip(dataset.classes, shares, strict=False)), "ignored_share": shares[IGNORE]}
+
+    def plan(
+        self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage], model: str, settings: Settings
+    ) -> dict[str, Any]:
+        coding = Coding(**dataset.labels)
+        if np.count_nonzero(_pixel_counts(samples, coding)[:IGNORE]) < 2:
+            raise UserError(
+                f"{dataset.root}: the training labels show fewer than two classes, so nothing can be learned"
+            )
+        frame = sorted((sample.size for sample in samples), key=max)[len(samples) // 2]
+        pair = interface_classes(coding.classes, settings.options.get("interface"))
+        return {
+            "size": settings.size or _choose_size(samples, coding, max(frame)),
+            "frame": list(frame),
+            "interface": [coding.classes[index] for index in pair],
+        }
+
+    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> SegmentPipeline:
+        return SegmentPipeline(manifest, network, options)
+
+    def scorer(
+        self, dataset: Dataset[LabelledImage], options: Mapping[str, Any], manifest: Manifest | None
+    ) -> SegmentScorer:
+        if len(dataset.classes) < 2:
+            raise UserError(f"{dataset.root}: has fewer than two classes")
+        named = options.get("interface", manifest.preprocessing["interface"] if manifest else None)
+        return SegmentScorer(Coding(**dataset.labels), interface_classes(dataset.classes, named))
+
+    def source(self, sample: LabelledImage) -> Path | np.ndarray:
+        return sample.image or sample.read_image()
+
+    def simulate(self, out: Path, count: int, seed: int) -> None:
+        simulator.write_dataset(out, count, seed)

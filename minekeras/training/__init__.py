@@ -1,0 +1,1 @@
+"""The one trainer: schedule, budget, checkpoints, resume, ONNX and the report."""

@@ -1,0 +1,83 @@
+"""The part of a run that needs TensorFlow: build, train, and publish the best weights."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from importlib.metadata import PackageNotFoundError, version
+from pkgutil import resolve_name
+from platform import python_version
+from typing import Any
+
+import minekeras.networks  # Must come first, to keep TensorFlow quiet.
+
+# isort: split
+import keras
+import tensorflow as tf
+
+from minekeras.console import say
+from minekeras.errors import UserError
+from minekeras.inference.evaluation import tally_all
+from minekeras.inference.model import load
+from minekeras.runs.folder import RunFolder
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks.base import Sample, Scorer, Task
+from minekeras.training.graph import export_onnx, keras_network
+from minekeras.training.hardware import choose_precision, device_name, training_copy
+from minekeras.training.loop import Loop
+from minekeras.training.models import build_model, initialise, save_model
+from minekeras.training.report import write_report
+
+
+def _versions() -> dict[str, str]:
+    found = {"minekeras": minekeras.__version__, "python": python_version()}
+    found |= {"tensorflow": tf.__version__, "keras": keras.__version__}
+    for name in ("tf2onnx", "onnxruntime", "onnxruntime-gpu", "numpy", "opencv-python-headless", "pillow"):
+        try:
+            found[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+def fit(
+    task: Task[Any],
+    run: RunFolder,
+    manifest: Manifest,
+    training: Sequence[Sample],
+    validation: Sequence[Sample],
+    scorer: Scorer[Any],
+) -> None:
+    """Train, and leave a whole run folder unless no checkpoint was reached. Sets the manifest's status and scores."""
+    spec, precision = task.spec, choose_precision(manifest.settings.precision)
+    keras.utils.set_random_seed(manifest.seed)
+    model = build_model(manifest)
+    say(f"training {spec.name} {manifest.model} ({model.count_params():,} parameters) on {device_name()}, {precision}")
+    if not run.state.exists():
+        initialise(model, manifest)
+    manifest.status, manifest.versions = "training", _versions()
+    manifest.write(run.manifest)
+
+    pipeline = task.pipeline(manifest, keras_network(model), {})
+
+    def validate() -> float | None:
+        tallies = tally_all(scorer, validation, lambda sample: pipeline.predict(task.source(sample)))
+        score: float | None = scorer.summarise(tallies)[spec.score]
+        return score
+
+    strategy = tf.distribute.get_strategy()
+    with strategy.scope():
+        lesson = resolve_name(spec.lesson)(training_copy(model, precision), manifest, training, run.path)
+    with closing(lesson):
+        loop = Loop(spec, run, model, lesson, validate)
+        try:
+            manifest.status = loop.train(strategy)
+        except tf.errors.ResourceExhaustedError:
+            raise UserError("the device ran out of memory. Resume with a lower --micro-batch") from None
+
+    if loop.state.best_weights:
+        say("saving the best model")
+        model.set_weights(loop.state.best_weights)
+        save_model(model, run.keras)
+        loop.state.write_history(run.history)
+        export_onnx(model, run.onnx, pipeline.feed(task.source(validation[0])))
+        manifest.scores = write_report(run, manifest, load(run.path), scorer, validation, loop.state.history)
+    manifest.write(run.manifest)

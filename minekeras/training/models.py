@@ -1,0 +1,48 @@
+"""Building a run's Keras model, and giving it its first weights."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+import keras
+
+from minekeras.errors import UserError
+from minekeras.io.files import atomic, reading
+from minekeras.runs.folder import find_run
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks import task_spec
+
+HEAD = "head"  # Layers whose names start so hold one output for each class.
+
+
+def build_model(manifest: Manifest) -> keras.Model:
+    """The manifest's model, with random weights."""
+    spec = task_spec(manifest.task)
+    arguments = resolve_name(spec.lesson).builder_arguments(manifest)
+    return resolve_name(spec.model(manifest.model).builder)(**arguments, **manifest.settings.switches)
+
+
+def save_model(model: keras.Model, path: Path) -> None:
+    """Write a `.keras` file atomically."""
+    with atomic(path) as scratch:
+        model.save(scratch)
+
+
+def initialise(model: keras.Model, manifest: Manifest) -> None:
+    """Load the weights that `--init` names. The head stays random if the classes differ."""
+    init, pretrained = manifest.settings.init, task_spec(manifest.task).model(manifest.model).pretrained
+    if init is None:
+        return
+    if init in pretrained:
+        resolve_name(pretrained[init])(model)
+        return
+    run = find_run(init)
+    with reading(run.require(run.keras), "a Keras model"):
+        source = {layer.name: layer.get_weights() for layer in keras.saving.load_model(run.keras, compile=False).layers}
+    same_classes = Manifest.read(run.manifest).classes == manifest.classes
+    for layer in model.layers:
+        if not layer.weights or (layer.name.startswith(HEAD) and not same_classes):
+            continue
+        weights = source.get(layer.name, [])
+        if [array.shape for array in weights] != [tuple(variable.shape) for variable in layer.weights]:
+            raise UserError(f"--init {init}: its layer {layer.name} does not fit. Keep that model's width and switches")
+        layer.set_weights(weights)

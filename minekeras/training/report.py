@@ -1,0 +1,52 @@
+"""A run's `report.html`: scores, curves, and its best and worst validation predictions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from minekeras.inference.evaluation import scores_with_interval, tally_all
+from minekeras.inference.model import Model
+from minekeras.io import pages
+from minekeras.runs.folder import RunFolder
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks.base import Sample, Scorer
+
+SHOWN = 3
+
+
+def write_report(
+    run: RunFolder,
+    manifest: Manifest,
+    model: Model,
+    scorer: Scorer[Any],
+    validation: Sequence[Sample],
+    history: Sequence[Mapping[str, Any]],
+) -> dict[str, Any]:
+    """Score the exported model on the validation samples, write the page, and return the scores."""
+    spec = model.task.spec
+    tallies = tally_all(scorer, validation, model.predict_sample)
+    scores = scores_with_interval(scorer, tallies, spec.score)
+
+    plotted = [name for name in history[-1] if name not in ("epoch", "step", "seconds")]
+    curves = pages.curves("epoch", [row["epoch"] for row in history], {n: [row[n] for row in history] for n in plotted})
+    parts = [
+        pages.heading("Validation scores"),
+        pages.paragraph("These samples picked the checkpoint, so expect lower scores on new data."),
+        pages.table({"samples": len(validation), **scores}),
+        pages.heading("Training"),
+        pages.picture(curves, f"{history[-1]['step']:,} steps in {history[-1]['seconds']:.0f} s; {manifest.status}."),
+    ]
+
+    own = [(scorer.summarise([tally])[spec.score], sample) for tally, sample in zip(tallies, validation, strict=True)]
+    ranked = sorted((pair for pair in own if pair[0] is not None), key=lambda p: p[0], reverse=spec.higher_is_better)
+    best = ranked[: min(SHOWN, (len(ranked) + 1) // 2)]
+    for title, group in (("Best predictions", best), ("Worst predictions", ranked[len(best) :][::-1][:SHOWN])):
+        parts += [pages.heading(title)] if group else []
+        for score, sample in group:
+            image, legend = scorer.picture(sample, model.predict_sample(sample))
+            parts.append(pages.picture(image, f"{sample.name}: {spec.score} {score:.3f}. {legend}"))
+
+    facts = {"classes": manifest.classes, "training samples": len(manifest.split["train"]), "seed": manifest.seed}
+    details = {"preprocessing": manifest.preprocessing, "versions": manifest.versions}
+    parts += [pages.heading("Settings"), pages.table({**facts, **vars(manifest.settings), **details})]
+    pages.write_page(run.report, f"{manifest.task}: {manifest.model}", parts)
+    return scores

@@ -1,0 +1,32 @@
+"""How much of the budget is spent, and the learning rate that goes with it."""
+
+import math
+from dataclasses import dataclass
+
+from minekeras.runs.manifest import Settings
+
+WARM_UP = 0.03
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A budget of epochs, of minutes or of both."""
+
+    settings: Settings
+    examples: int
+
+    def epoch(self, step: int) -> float:
+        """Passes over the data after `step` updates."""
+        return step * self.settings.batch_size / self.examples
+
+    def progress(self, step: int, seconds: float) -> float:
+        """The share of the budget that is spent, from 0 to 1."""
+        epochs, minutes = self.settings.epochs, self.settings.minutes
+        return min(1.0, max(self.epoch(step) / epochs if epochs else 0, seconds / 60 / minutes if minutes else 0))
+
+    def rate_factor(self, step: int, progress: float) -> float:
+        """What to multiply the learning rate by in update number `step`, counted from 0."""
+        if self.settings.decay_per_epoch:
+            return float(self.settings.decay_per_epoch ** math.floor(self.epoch(step)))
+        warmth = min(1.0, max(progress / WARM_UP, (step + 1) / 200))
+        return warmth * (1 + math.cos(math.pi * progress)) / 2

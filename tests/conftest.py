@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import TINY, write_scenes
+from hypothesis import settings
+
+import minekeras
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The public data sets, which are not part of the project."""
+    if not os.environ.get("MINEKERAS_DATA"):
+        pytest.skip("MINEKERAS_DATA is not set")
+    return Path(os.environ["MINEKERAS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    root = tmp_path_factory.mktemp("scenes")
+    write_scenes(root / "train", range(16))
+    write_scenes(root / "test", range(100, 104))
+    return root
+
+
+@pytest.fixture(scope="session")
+def trained(scenes, tmp_path_factory):
+    """A tiny finished `segment` run. Tests must not change it."""
+    return minekeras.train("segment", scenes, tmp_path_factory.mktemp("runs") / "tiny", epochs=60, **TINY)

@@ -1,0 +1,64 @@
+"""Small data sets and subprocesses that several test files use."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+
+VOC_COLOURS = np.array([(0, 0, 0), (128, 0, 0), (0, 128, 0), (128, 128, 0)], np.uint8)
+TINY = {"width": 8, "batch_size": 4, "precision": "float32"}
+
+
+def scene(seed, classes=3, size=(64, 48)):
+    """An image whose brightness gives away its mask: one rectangle for each class but the first."""
+    rng = np.random.default_rng(seed)
+    width, height = size
+    mask = np.zeros((height, width), np.uint8)
+    for index in range(1, classes):
+        left, top = (index - 1) * width // classes + rng.integers(6), rng.integers(height // 2)
+        mask[top : top + height // 2, left : left + width // classes] = index
+    noise = rng.normal(0, 12, (height, width, 3))
+    return np.clip(40 + mask[..., None] * (170 / (classes - 1)) + noise, 0, 255).astype(np.uint8), mask
+
+
+def save(path, picture, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(path, **options)
+    return path
+
+
+def palette_image(indices, colours=VOC_COLOURS):
+    image = Image.fromarray(indices)
+    image.putpalette(np.asarray(colours, np.uint8).ravel().tolist())
+    return image
+
+
+def write_scenes(root, seeds, names=("background", "coal", "rock"), encode=lambda mask: mask, classes=None):
+    """A data set of `scene`s. Returns the masks."""
+    masks = []
+    for seed in seeds:
+        image, mask = scene(seed, classes or len(names))
+        save(root / "images" / f"{seed}.png", image)
+        save(root / "masks" / f"{seed}.png", encode(mask))
+        masks.append(mask)
+    if names:
+        (root / "classes.txt").write_text("\n".join(names), encoding="utf-8")
+    return masks
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "minekeras", *map(str, arguments)]
+
+
+def run_command(*arguments):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300)
+
+
+def rows(folder):
+    return [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,58 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import rows, save, scene, snapshot
+from PIL import Image
+
+import minekeras
+from minekeras import UserError
+
+
+def test_rows_and_masks_match_the_python_result(trained, tmp_path):
+    path = save(tmp_path / "煤.png", scene(200, size=(101, 77))[0])
+    minekeras.predict(trained, path, tmp_path / "out", interface="rock,background")
+    (row,) = rows(tmp_path / "out")
+    result = minekeras.load(trained, interface=["rock", "background"]).predict(path)
+    np.testing.assert_array_equal(Image.open(tmp_path / "out" / row["mask"]), result.mask)
+    assert Image.open(tmp_path / "out" / row["overlay"]).size == (101, 77)
+    assert (row["source"], row["fractions"]) == (str(path), result.fractions)
+    np.testing.assert_allclose(row["interface"][0], result.interface[0], atol=0.01)
+
+
+def test_equal_names_do_not_collide_and_a_bad_file_stops_nothing(trained, tmp_path):
+    names = ["a/x.png", "a/x.jpg", "a/x-2.png", "a/deep/x.png", "b/X.png"]
+    for index, name in enumerate(names):
+        save(tmp_path / name, scene(index, size=(40 + index, 40))[0])
+    (tmp_path / "a/broken.png").write_bytes(b"no")
+    done = minekeras.predict(trained, [tmp_path / "a", tmp_path / "b"], tmp_path / "out")
+    failed, *good = rows(tmp_path / "out")
+    assert (done.done, done.errors) == (5, [failed["error"]])
+    assert len({row["mask"].lower() for row in good}) == 5
+    assert all(Image.open(tmp_path / "out" / row["mask"]).size == Image.open(row["source"]).size for row in good)
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_data_set_is_not_overwritten(trained, scenes, force):
+    before = snapshot(scenes)
+    with pytest.raises(UserError):
+        minekeras.predict(trained, scenes / "test/images", scenes / "test", force=force)
+    assert snapshot(scenes) == before
+
+
+def test_prediction_needs_no_training_library(trained, scenes, tmp_path):
+    code = """
+import os, sys
+for name in ("tensorflow", "keras", "tf2onnx", "onnx", "matplotlib", "filelock", "huggingface_hub", "scipy"):
+    sys.modules[name] = None
+from minekeras.cli.main import main
+run, data, out = sys.argv[1:]
+assert main(["predict", run, data + "/test/images", "--out", out]) == 0
+assert main(["predict", "segment", data + "/test/images", "--out", out + "-starter"]) == 0
+assert main(["evaluate", run, data]) == main(["check", "segment", data]) == 0
+assert main(["train", "segment", data, "--out", out + "-run"]) == 2
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    done = subprocess.run([sys.executable, "-c", code, trained.path, scenes, tmp_path / "out"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()

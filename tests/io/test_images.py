@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from helpers import save, scene
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from minekeras import UserError
+from minekeras.io.images import as_rgb, read_image, resize, write_image
+
+RGB = scene(0)[0]
+GREY = RGB[..., 0]
+GREY_AS_RGB = np.dstack([GREY] * 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "picture", "expected"),
+    [
+        ("煤 岩.png", RGB, RGB),
+        ("upper.PNG", RGB, RGB),
+        ("alpha.png", np.dstack([RGB, GREY]), RGB),
+        ("grey.png", GREY, GREY_AS_RGB),
+        ("16-bit.png", GREY.astype(np.uint16) * 257, GREY_AS_RGB),
+        ("16-bit.tif", GREY.astype(np.uint16) * 257, GREY_AS_RGB),
+        ("12-bit.png", np.round(GREY * (4095 / 255)).astype(np.uint16), GREY_AS_RGB),
+        ("float.tif", (GREY / 255).astype(np.float32), GREY_AS_RGB),
+        ("cmyk.tif", Image.fromarray(RGB).convert("CMYK"), RGB),
+        ("palette.png", Image.fromarray(GREY).convert("P"), GREY_AS_RGB),
+    ],
+)
+def test_every_mode_reads_as_the_same_rgb(tmp_path, name, picture, expected):
+    np.testing.assert_array_equal(read_image(save(tmp_path / name, picture)), expected)
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, 1), (8, -1)])
+def test_exif_orientation_is_applied(tmp_path, orientation, turns):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    path = save(tmp_path / "phone.png", np.rot90(RGB, turns).copy(), exif=exif)
+    np.testing.assert_array_equal(read_image(path), RGB)
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: b"%!PS" + data])
+def test_a_damaged_file_is_named(tmp_path, damage):
+    path = save(tmp_path / "broken.jpg", RGB)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(UserError, match=r"broken\.jpg"):
+        read_image(path)
+
+
+def test_an_oversized_image_is_refused_from_its_header(tmp_path):
+    path = tmp_path / "huge.pgm"
+    path.write_bytes(b"P5 13000 13000 255 ")
+    with pytest.raises(UserError, match="150 megapixels"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("array", [RGB / 255, RGB[None], RGB[:0], RGB.transpose(2, 0, 1), RGB.tolist()])
+def test_an_array_that_is_no_image_is_refused(array):
+    with pytest.raises(UserError):
+        as_rgb(array)
+
+
+def test_written_images_keep_their_channel_order(tmp_path):
+    write_image(tmp_path / "新" / "a.png", RGB)
+    np.testing.assert_array_equal(Image.open(tmp_path / "新" / "a.png"), RGB)
+
+
+@given(st.integers(1, 60), st.integers(1, 60))
+def test_shrinking_a_checkerboard_gives_grey(width, height):
+    board = (np.indices((256, 256)).sum(axis=0) % 2 * 255).astype(np.uint8)
+    small = resize(board, width, height)
+    assert small.shape == (height, width)
+    assert np.abs(small - 127.5).max() <= 1

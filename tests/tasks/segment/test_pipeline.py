@@ -1,0 +1,53 @@
+import cv2
+import numpy as np
+import pytest
+from helpers import save
+from hypothesis import given
+from hypothesis import strategies as st
+
+import minekeras
+from minekeras.runs.manifest import Settings
+from minekeras.tasks import task_spec
+from minekeras.tasks.data import scan
+from minekeras.tasks.segment.augment import anchors, random_crop
+from minekeras.tasks.segment.pipeline import mask_from_logits
+
+
+@given(st.integers(0, 10**6), st.integers(2, 7))
+def test_the_mask_is_the_argmax_of_the_scaled_logits(seed, classes):
+    logits = np.random.default_rng(seed).standard_normal((9, 12, classes), np.float32)
+    expected = np.argmax([cv2.resize(logits[..., index], (31, 23)) for index in range(classes)], axis=0)
+    np.testing.assert_array_equal(mask_from_logits(logits, 31, 23), expected)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 4]))
+def test_labels_follow_the_crop(seed, stride):
+    y, x = np.indices((90, 120))
+    mask = np.uint8([0, 1, 255])[(x // 30 + y // 30) % 3]
+    crop, labels = random_crop(np.dstack([mask] * 3), mask, anchors(mask), 64, stride, np.random.default_rng(seed))
+    seen = cv2.resize(crop[..., 0], labels.shape, interpolation=cv2.INTER_AREA)
+    assert set(np.unique(labels)) <= {0, 1, 255}
+    assert np.mean((seen > 127) == (labels == 255)) > 0.97
+
+
+@pytest.mark.parametrize(("thickness", "expected"), [(100, 512), (1, 1024)])
+def test_thin_labels_keep_their_resolution(tmp_path, thickness, expected):
+    mask = cv2.line(np.zeros((600, 1024), np.uint8), (0, 100), (1023, 433), 1, thickness)
+    save(tmp_path / "images/a.png", mask * 200)
+    save(tmp_path / "masks/a.png", mask)
+    task = task_spec("segment").task()
+    dataset = scan(task, tmp_path, {})
+    assert task.plan(dataset.splits["all"], dataset, "lite", Settings(1, 1))["size"] == expected
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900, 3), (301, 7, 4), (480, 852, 3)])
+def test_any_size_gives_a_mask_of_that_size(trained, shape):
+    result = minekeras.load(trained).predict(np.full(shape, 128, np.uint8))
+    assert result.mask.shape == shape[:2]
+    assert result.fractions == {name: np.mean(result.mask == i) for i, name in enumerate(result.classes)}
+
+
+def test_the_starter_segments_real_photographs(real_data):
+    scores = minekeras.evaluate("segment", real_data / "coal-gangue")
+    assert (scores["split"], scores["n"]) == ("test", 36)
+    assert scores["miou"] > 0.85

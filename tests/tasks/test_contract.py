@@ -1,0 +1,54 @@
+"""What every model of every task must do. A model in the registry is tested here without another line."""
+
+import csv
+
+import numpy as np
+import pytest
+
+import minekeras
+import minekeras.networks  # Registers the layers.
+from minekeras.tasks import TASKS, task_spec
+from minekeras.tasks.data import scan
+
+MODELS = [(task, model) for task in TASKS for model in task_spec(task).models]
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    return {task: minekeras.simulate(task, tmp_path_factory.mktemp(task), count=12) for task in TASKS}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_simulator_is_seeded_and_passes_check(task, simulated, tmp_path):
+    def contents(folder):
+        return [path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()]
+
+    assert contents(minekeras.simulate(task, tmp_path / "same", count=12)) == contents(simulated[task])
+    assert contents(minekeras.simulate(task, tmp_path / "other", count=12, seed=1)) != contents(simulated[task])
+    assert minekeras.check(task, simulated[task])["problems"] == []
+
+
+@pytest.mark.parametrize(("task", "name"), MODELS)
+def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
+    import keras
+
+    spec = task_spec(task)
+    run = minekeras.train(task, simulated[task], tmp_path, model=name, **spec.tiny, **spec.models[name].tiny)
+    with (run.path / "history.csv").open() as file:
+        losses = [float(row["loss"]) for row in csv.DictReader(file)]
+    assert np.mean(losses[-3:]) < 0.9 * losses[0]
+
+    reloaded, exported = keras.saving.load_model(run.path / "model.keras"), minekeras.load(run)
+    sample = scan(exported.task, simulated[task], {}, manifest=exported.manifest).splits["all"][0]
+    feed = exported.pipeline.feed(exported.task.source(sample))
+    # Two samples at once, and an odd size wherever the model leaves a size open.
+    cuts = [
+        tuple(slice(37 + 8 * axis if size is None else None) for axis, size in enumerate(x.shape))
+        for x in reloaded.inputs
+    ]
+    odd = [np.concatenate([batch[:1], batch[:1] / 2])[cut] for batch, cut in zip(feed, cuts, strict=True)]
+    for inputs in (feed, odd):
+        expected = keras.tree.flatten(reloaded(inputs[0] if len(inputs) == 1 else inputs))
+        for mine, theirs in zip(exported.network(*inputs), expected, strict=True):
+            assert mine.shape == tuple(theirs.shape)
+            assert np.isclose(mine, theirs, rtol=1e-3, atol=1e-3).mean() > 0.99
