@@ -3,9 +3,10 @@
 from keras import KerasTensor, layers
 
 
-def batch_norm(x: KerasTensor, name: str) -> KerasTensor:
-    """Batch normalisation with PyTorch's constants. Keras's momentum of 0.99 lags behind in a short run."""
-    return layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=name)(x)
+def normalised(x: KerasTensor, name: str, relu: bool = True) -> KerasTensor:
+    """Batch normalisation and ReLU. The constants are PyTorch's: Keras's momentum of 0.99 lags in a short run."""
+    x = layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=f"{name}_norm")(x)
+    return layers.ReLU(name=f"{name}_relu")(x) if relu else x
 
 
 def conv_block(
@@ -13,8 +14,15 @@ def conv_block(
 ) -> KerasTensor:
     """Convolution, batch normalisation and ReLU."""
     x = layers.Conv2D(width, size, stride, "same", dilation_rate=dilation, use_bias=False, name=f"{name}_conv")(x)
-    x = batch_norm(x, f"{name}_norm")
-    return layers.ReLU(name=f"{name}_relu")(x) if relu else x
+    return normalised(x, name, relu)
+
+
+def depthwise_block(
+    x: KerasTensor, size: int, *, name: str, stride: int = 1, dilation: int = 1, relu: bool = True
+) -> KerasTensor:
+    """A `conv_block` that filters each channel alone."""
+    x = layers.DepthwiseConv2D(size, stride, "same", dilation_rate=dilation, use_bias=False, name=f"{name}_conv")(x)
+    return normalised(x, name, relu)
 
 
 def conv_stack(x: KerasTensor, widths: list[int], name: str) -> KerasTensor:

@@ -23,7 +23,9 @@ def timm_weights(repository: str) -> dict[str, np.ndarray]:
 
 
 def load_conv_block(model: keras.Model, block: str, weights: Mapping[str, np.ndarray], conv: str, norm: str) -> None:
-    """Fill the `conv_block` named `block` from the PyTorch modules named `conv` and `norm`."""
-    model.get_layer(f"{block}_conv").set_weights([weights[f"{conv}.weight"].transpose(2, 3, 1, 0)])
+    """Fill the `conv_block` or `depthwise_block` named `block` from the PyTorch modules named `conv` and `norm`."""
+    layer = model.get_layer(f"{block}_conv")
+    axes = (2, 3, 0, 1) if isinstance(layer, keras.layers.DepthwiseConv2D) else (2, 3, 1, 0)
+    layer.set_weights([weights[f"{conv}.weight"].transpose(axes)])
     statistics = [weights[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")]
     model.get_layer(f"{block}_norm").set_weights(statistics)

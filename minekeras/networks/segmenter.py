@@ -8,13 +8,14 @@ from keras import KerasTensor, layers
 from minekeras.networks.layers import CropLike, PadToMultiple, PixelShuffle, Shape
 
 ANY_IMAGE = (None, None, 3)
-_IMAGENET_MEAN, _IMAGENET_SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 def image_normalisation() -> keras.Layer:
-    """From RGB in 0 to 255 to ImageNet's standard scores."""
-    offset = [-mean / spread for mean, spread in zip(_IMAGENET_MEAN, _IMAGENET_SPREAD, strict=True)]
-    return layers.Rescaling([1 / spread for spread in _IMAGENET_SPREAD], offset, name="normalise")
+    """From 0 to 255 to about ImageNet's standard scores.
+
+    All channels share the constants: ONNX Runtime takes a fifth of a small model's time to apply three of each.
+    """
+    return layers.Rescaling(1 / 57.6, -2.0, name="normalise")
 
 
 def segmenter(

@@ -19,7 +19,7 @@ from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.losses import CrossEntropyDice
 from minekeras.tasks.segment.pipeline import resize_mask, working_size
 
-CROP = 192
+CROP = 224
 
 
 class SegmentLesson(Lesson[LabelledImage]):

@@ -7,6 +7,7 @@ from minekeras.tasks.spec import ModelSpec, Option, TaskSpec
 
 _HERE = "minekeras.tasks.segment"
 _WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
+_ENCODER = Option("encoder", str, "'mobilenet' gains more from --init imagenet", choices=("plain", "mobilenet"))
 _INTERFACE = Option("interface", list, "the two classes whose boundary is the interface")
 
 _LITE = Settings(batch_size=8, learning_rate=3e-3, minutes=10, weight_decay=0.05, precision="auto")
@@ -27,9 +28,9 @@ SPEC = TaskSpec(
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
             _LITE,
-            (_WIDTH,),
+            (_WIDTH, _ENCODER),
             {"width": 8},
-            pretrained={"imagenet": f"{_HERE}.models:load_imagenet_stem"},
+            pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
         ),
         "fullscale-unet": _published(
             "fullscale_unet",

@@ -19,7 +19,7 @@ from minekeras.tasks.segment.masks import IGNORE
 from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask, working_size
 from minekeras.tasks.segment.scoring import SegmentScorer
 
-SIZES = (512, 768, 1024, 1536)
+SIZES = (640, 1024, 1536)
 _FAITHFUL = 0.9  # The IoU that labels must keep through scaling down and up again.
 
 

@@ -67,6 +67,6 @@ def test_imagenet_weights_land_in_their_layers(monkeypatch):
         weights |= {f"{norm}.{part}": rng.random(shape[0], np.float32) for part in parts}
     monkeypatch.setattr(models.small, "timm_weights", lambda name: weights)
     model = models.lite()
-    models.load_imagenet_stem(model)
+    models.load_imagenet(model)
     assert model.get_layer("stem4_conv").kernel[0, 2, 5, 70] == weights["blocks.1.0.conv.weight"][70, 5, 0, 2]
     np.testing.assert_array_equal(model.get_layer("stem5_norm").moving_variance, weights["blocks.1.1.bn1.running_var"])

@@ -30,7 +30,7 @@ def test_labels_follow_the_crop(seed, stride):
     assert np.mean((seen > 127) == (labels == 255)) > 0.97
 
 
-@pytest.mark.parametrize(("thickness", "expected"), [(100, 512), (1, 1024)])
+@pytest.mark.parametrize(("thickness", "expected"), [(100, 640), (1, 1024)])
 def test_thin_labels_keep_their_resolution(tmp_path, thickness, expected):
     mask = cv2.line(np.zeros((600, 1024), np.uint8), (0, 100), (1023, 433), 1, thickness)
     save(tmp_path / "images/a.png", mask * 200)

@@ -2,7 +2,7 @@
 
 import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
 from minekeras.tasks.segment.models.dilated import deeplabv3plus, pspnet
-from minekeras.tasks.segment.models.small import lite, load_imagenet_stem
+from minekeras.tasks.segment.models.small import lite, load_imagenet
 from minekeras.tasks.segment.models.vgg import dilated_residual_attention, fullscale_unet, res2_block, segnet, unet
 
 __all__ = [
@@ -10,7 +10,7 @@ __all__ = [
     "dilated_residual_attention",
     "fullscale_unet",
     "lite",
-    "load_imagenet_stem",
+    "load_imagenet",
     "pspnet",
     "res2_block",
     "segnet",

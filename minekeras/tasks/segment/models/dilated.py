@@ -3,7 +3,7 @@
 import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import batch_norm, bottleneck_block, conv_block
+from minekeras.networks.blocks import bottleneck_block, conv_block, depthwise_block
 from minekeras.networks.layers import BinAverage, ResizeLike, Shape
 from minekeras.networks.segmenter import ANY_IMAGE, segmenter
 
@@ -28,9 +28,7 @@ def _pooled_context(x: KerasTensor, bins: int, width: int, name: str) -> KerasTe
 
 
 def _separable_block(x: KerasTensor, width: int, name: str, dilation: int = 1) -> KerasTensor:
-    x = layers.DepthwiseConv2D(3, padding="same", dilation_rate=dilation, use_bias=False, name=f"{name}_depthwise")(x)
-    x = layers.ReLU(name=f"{name}_depthwise_relu")(batch_norm(x, f"{name}_depthwise_norm"))
-    return conv_block(x, width, 1, name=name)
+    return conv_block(depthwise_block(x, 3, dilation=dilation, name=f"{name}_depthwise"), width, 1, name=name)
 
 
 def pspnet(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) -> keras.Model:
