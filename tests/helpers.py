@@ -62,3 +62,25 @@ def rows(folder):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+RATES = {"fast": 100, "slow": 6.5}
+TONES = {"coal": 12, "rock": 35}
+
+
+def signals(label, seconds, seed):
+    """Two sensors' arrays. Only a tone far above the slow sensor's reach tells the classes apart."""
+    rng = np.random.default_rng(seed)
+    fast, slow = (rng.normal(size=(round(seconds * RATES[name]), n)) for name, n in (("fast", 2), ("slow", 1)))
+    fast[:, 0] += 2 * np.sin(2 * np.pi * TONES[label] * np.arange(len(fast)) / 100)
+    return {"fast": fast.round(4), "slow": (slow + 20).round(4)}
+
+
+def write_signals(folder, arrays, starts=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, values in arrays.items():
+        times = (starts or {}).get(name, 0) + np.arange(len(values)) / RATES[name]
+        kept = ~np.isnan(values).all(axis=1)  # Rows of NaN become a gap.
+        header = "time,x,y" if name == "fast" else "time,amps"
+        np.savetxt(folder / f"{name}.csv", np.c_[times, values][kept], "%.4f", ",", header=header, comments="")
+    return folder

@@ -12,8 +12,7 @@ from minekeras.errors import UserError
 from minekeras.inference.model import Model, load
 from minekeras.io.files import PathLike, check_output
 from minekeras.io.parallel import attempt_each
-
-RESULTS = "results.jsonl"
+from minekeras.tasks.base import RESULTS
 
 
 @dataclass(frozen=True)

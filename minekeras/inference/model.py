@@ -29,8 +29,12 @@ class Model:
         return self.manifest.classes
 
     def predict(self, source: Any) -> Any:
-        """The task's result object for a path or an array. Images are RGB `uint8` of any size."""
+        """The task's result object for a path or arrays. Images are RGB `uint8` of any size."""
         return self.pipeline.predict(source)
+
+    def stream(self, **options: Any) -> Any:
+        """An object that takes an endless input in chunks, for tasks that have one."""
+        return self.pipeline.stream(**options)
 
     def predict_sample(self, sample: Sample) -> Any:
         """The result for one sample of a scanned data set."""

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -45,4 +46,29 @@ class ArrayCache:
 
     def close(self) -> None:
         """Give the disk space back."""
+        self._file.close()
+
+
+class RowStore:
+    """A float32 table that is appended to, and then read from an unnamed file. The system pages it in and out."""
+
+    def __init__(self, columns: int, folder: Path) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder, prefix=SCRATCH)  # noqa: SIM115
+        self._columns, self._length = columns, 0
+
+    def append(self, rows: np.ndarray) -> int:
+        """Add rows, and return the index of the first."""
+        self._file.write(np.ascontiguousarray(rows, np.float32).data)
+        self._length += len(rows)
+        return self._length - len(rows)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """All rows. Nothing may be appended afterwards."""
+        self._file.flush()
+        return np.asarray(np.memmap(self._file, np.float32, "r", shape=(self._length, self._columns)))
+
+    def close(self) -> None:
+        """Give the disk space back."""
+        self.__dict__.pop("rows", None)
         self._file.close()

@@ -7,6 +7,7 @@ from minekeras.tasks.spec import TaskSpec
 
 TASKS = {
     "segment": "minekeras.tasks.segment.spec",
+    "cutting": "minekeras.tasks.cutting.spec",
 }
 
 

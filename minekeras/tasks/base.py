@@ -8,9 +8,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from minekeras.errors import UserError
 from minekeras.io.files import files_under
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.spec import TaskSpec
+
+RESULTS = "results.jsonl"
 
 Network = Callable[..., list[np.ndarray]]
 """A graph from input batches to output batches: ONNX Runtime in use, Keras while training validates."""
@@ -18,7 +21,7 @@ Network = Callable[..., list[np.ndarray]]
 
 @dataclass(frozen=True)
 class Sample:
-    """One labelled unit that is never divided between splits. A task adds the fields that it needs."""
+    """One labelled input. A task adds the fields that it needs."""
 
     name: str  # Unique in its data set.
     digest: str  # Content hash.
@@ -59,6 +62,10 @@ class Pipeline(ABC):
     @abstractmethod
     def feed(self, source: Any) -> list[np.ndarray]:
         """The network's input batches for `source`."""
+
+    def stream(self, **options: Any) -> Any:
+        """An object that takes an endless input in chunks."""
+        raise UserError("this model has no stream; call predict on each input")
 
 
 class Scorer(ABC, Generic[S]):
@@ -107,6 +114,13 @@ class Task(ABC, Generic[S]):
         """What `check` says of one split, besides its count."""
 
     @abstractmethod
+    def hold_out(self, samples: Sequence[S], seen: Collection[str], settings: Settings) -> tuple[list[S], list[S]]:
+        """Divide samples into training and validation, avoiding for validation those whose hashes are in `seen`.
+
+        A sample that must be cut in two gives parts with new names and its own hash.
+        """
+
+    @abstractmethod
     def plan(self, samples: Sequence[S], dataset: Dataset[S], model: str, settings: Settings) -> dict[str, Any]:
         """Choose the preprocessing for these training samples, or refuse them if nothing can be learned."""
 
@@ -125,6 +139,10 @@ class Task(ABC, Generic[S]):
     @abstractmethod
     def simulate(self, out: Path, count: int, seed: int) -> None:
         """Write a labelled synthetic data set."""
+
+    def inspect(self, path: Path, options: Mapping[str, Any]) -> dict[str, Any] | None:
+        """What `check` says if `path` is a single input and not a data set."""
+        return None
 
     def inputs(self, folder: Path, manifest: Manifest) -> list[Path]:
         """The things to predict in a folder."""

@@ -50,10 +50,11 @@ def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:
 
 
 def check(task: str, data: PathLike, **options: Any) -> dict[str, Any]:
-    """Report what a data set holds and what is wrong with it. Changes nothing."""
+    """Report what a data set or a single input holds and what is wrong with it. Changes nothing."""
     spec = task_spec(task)
-    runtime = spec.task()
-    return findings(runtime, scan(runtime, data, checked_options(options, spec.data_options, task)))
+    runtime, options = spec.task(), checked_options(options, spec.data_options, task)
+    single = runtime.inspect(Path(data), options) if Path(data).exists() else None
+    return single or findings(runtime, scan(runtime, data, options))
 
 
 def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: bool = False) -> Path:

@@ -1,7 +1,7 @@
 """What the trainer asks of a task's training half."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic
@@ -75,6 +75,12 @@ class Lesson(ABC, Generic[S]):
 
     def settle(self) -> None:
         """Bring `model` up to date just before it is validated."""
+
+    def figures(
+        self, model: keras.Model, validation: Sequence[S], scores: dict[str, Any]
+    ) -> Iterable[tuple[np.ndarray, str]]:
+        """More pictures of the finished `model` for the report, each with its caption."""
+        return ()
 
     def close(self) -> None:
         """Release what the lesson holds."""

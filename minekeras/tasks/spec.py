@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Option:
-    """A keyword in Python and a flag on the command line. A `list` is of names, and may be given as "a,b"."""
+    """A keyword in Python and a flag on the command line. A `list` is of texts: "a,b", or {a: b} for "a=b"."""
 
     name: str
     kind: type
@@ -31,7 +31,10 @@ class Option:
     def checked(self, value: Any) -> Any:
         """`value` as plain data of this option's kind, or an error that says what is allowed."""
         if self.kind is list:
-            return [str(name).strip() for name in (value.split(",") if isinstance(value, str) else value)]
+            if isinstance(value, Mapping):
+                return [f"{name}={item}" for name, item in value.items()]
+            items = str(value).split(",") if isinstance(value, str | Real) else value
+            return [str(item).strip() for item in items]
         if self.kind in (int, float):
             low, high = self.bounds
             if not isinstance(value, Integral if self.kind is int else Real) or not low <= float(value) <= high:

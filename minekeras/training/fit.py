@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 from platform import python_version
@@ -78,6 +79,7 @@ def fit(
         model.set_weights(loop.state.best_weights)
         save_model(model, run.keras)
         loop.state.write_history(run.history)
-        export_onnx(model, run.onnx, pipeline.feed(task.source(validation[0])))
-        manifest.scores = write_report(run, manifest, load(run.path), scorer, validation, loop.state.history)
+        export_onnx(model, run.onnx, pipeline.feed(pipeline.example()))
+        figures = partial(lesson.figures, model, validation)
+        manifest.scores = write_report(load(run.path), manifest, scorer, validation, loop.state.history, figures)
     manifest.write(run.manifest)

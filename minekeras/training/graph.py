@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from minekeras.inference.engine import OnnxNetwork
 from minekeras.io.files import atomic
+from minekeras.networks.calls import call_model
 from minekeras.tasks.base import Network
 
 OPSET = 13
@@ -22,9 +23,9 @@ def _signature(model: keras.Model) -> list[tf.TensorSpec]:
 
 def _traced(model: keras.Model) -> Callable[..., list[tf.Tensor]]:
     def forward(*inputs: tf.Tensor) -> list[tf.Tensor]:
-        return list(tf.nest.flatten(model(inputs[0] if len(inputs) == 1 else list(inputs), training=False)))
+        return call_model(model, inputs)
 
-    return tf.function(forward, input_signature=_signature(model), autograph=False)  # type: ignore[no-any-return]
+    return tf.function(forward, input_signature=_signature(model), autograph=False)
 
 
 def keras_network(model: keras.Model) -> Network:

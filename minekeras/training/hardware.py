@@ -49,10 +49,12 @@ class _FusedBatchNorm(keras.layers.BatchNormalization):
 
 def training_copy(model: keras.Model, precision: str) -> keras.Model:
     """A copy with the same weights in the same order, for training. The model that is saved stays plain float32."""
+    on_cpu = _gpu() is None
 
     def copy_layer(layer: keras.Operation) -> keras.Operation:
         config = layer.get_config()
-        if isinstance(layer, keras.Layer):
+        # A CPU has no quick 16-bit kernel for the gradients of depthwise convolutions.
+        if isinstance(layer, keras.Layer) and not (on_cpu and isinstance(layer, keras.layers.DepthwiseConv2D)):
             config["dtype"] = precision
         kind = _FusedBatchNorm if type(layer) is keras.layers.BatchNormalization else type(layer)
         return kind.from_config(config)

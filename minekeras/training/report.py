@@ -1,12 +1,13 @@
 """A run's `report.html`: scores, curves, and its best and worst validation predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from minekeras.inference.evaluation import scores_with_interval, tally_all
 from minekeras.inference.model import Model
 from minekeras.io import pages
-from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.base import Sample, Scorer
 
@@ -14,12 +15,12 @@ SHOWN = 3
 
 
 def write_report(
-    run: RunFolder,
-    manifest: Manifest,
     model: Model,
+    manifest: Manifest,
     scorer: Scorer[Any],
     validation: Sequence[Sample],
     history: Sequence[Mapping[str, Any]],
+    figures: Callable[[dict[str, Any]], Iterable[tuple[np.ndarray, str]]],
 ) -> dict[str, Any]:
     """Score the exported model on the validation samples, write the page, and return the scores."""
     spec = model.task.spec
@@ -32,6 +33,7 @@ def write_report(
         pages.heading("Validation scores"),
         pages.paragraph("These samples picked the checkpoint, so expect lower scores on new data."),
         pages.table({"samples": len(validation), **scores}),
+        *(pages.picture(*figure) for figure in figures(scores)),
         pages.heading("Training"),
         pages.picture(curves, f"{history[-1]['step']:,} steps in {history[-1]['seconds']:.0f} s; {manifest.status}."),
     ]
@@ -46,7 +48,9 @@ def write_report(
             parts.append(pages.picture(image, f"{sample.name}: {spec.score} {score:.3f}. {legend}"))
 
     facts = {"classes": manifest.classes, "training samples": len(manifest.split["train"]), "seed": manifest.seed}
-    details = {"preprocessing": manifest.preprocessing, "versions": manifest.versions}
-    parts += [pages.heading("Settings"), pages.table({**facts, **vars(manifest.settings), **details})]
-    pages.write_page(run.report, f"{manifest.task}: {manifest.model}", parts)
+    parts += [
+        pages.heading("Settings"),
+        pages.table({**facts, **vars(manifest.settings), "versions": manifest.versions}),
+    ]
+    pages.write_page(model.run.report, f"{manifest.task}: {manifest.model}", parts)
     return scores

@@ -1,6 +1,6 @@
 """`train`: check the data, settle the split and the settings, and hand over to the trainer."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,6 @@ from minekeras.tasks import task_spec
 from minekeras.tasks.base import Dataset, Sample, Task
 from minekeras.tasks.data import findings, scan
 from minekeras.tasks.spec import SEED, TaskSpec
-from minekeras.tasks.splits import hold_out
 from minekeras.training.settings import new_settings, require_same, resumed_settings
 
 _PROBLEMS_SHOWN = 10
@@ -70,7 +69,7 @@ def train(
     runtime = spec.task()
     dataset = scan(runtime, data, manifest.settings.options, _training_splits, manifest if resuming else None)
     _announce(findings(runtime, dataset))
-    training, validation = _stored_split(dataset, manifest) if resuming else _prepare(runtime, dataset, manifest)
+    training, validation = (_stored_split if resuming else _prepare)(runtime, dataset, manifest)
     say(f"{len(training)} samples train and {len(validation)} validate")
     scorer = runtime.scorer(dataset, {}, manifest)
 
@@ -129,7 +128,7 @@ def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tupl
     seen = {sample.digest for sample in training}
     validation = [sample for sample in dataset.splits.get("val", []) if sample.digest not in seen]
     if not validation:
-        training, validation = hold_out(training, set(manifest.inherited))
+        training, validation = task.hold_out(training, set(manifest.inherited), manifest.settings)
     manifest.classes, manifest.labels = dataset.classes, dataset.labels
     manifest.preprocessing = task.plan(training, dataset, manifest.model, manifest.settings)
     parts = {"train": training, "val": validation}
@@ -137,17 +136,18 @@ def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tupl
     return training, validation
 
 
-def _stored_split(dataset: Dataset[Any], manifest: Manifest) -> tuple[list[Sample], list[Sample]]:
+def _stored_split(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tuple[list[Sample], list[Sample]]:
     """The samples that the run began with, even if the data set has since been moved or added to."""
-    found = {(sample.name, sample.digest): sample for samples in dataset.splits.values() for sample in samples}
-
-    def samples(part: str) -> list[Sample]:
-        wanted: Sequence[tuple[str, str]] = list(manifest.split[part].items())
-        for name, _ in (key for key in wanted if key not in found):
-            raise UserError(f"{dataset.root}: cannot resume, as {name} has changed or gone since the run began")
-        return [found[key] for key in wanted]
-
-    return samples("train"), samples("val")
+    wanted = {part: list(manifest.split[part].items()) for part in ("train", "val")}
+    hashes = {digest for keys in wanted.values() for _, digest in keys}
+    known = [sample for samples in dataset.splits.values() for sample in samples if sample.digest in hashes]
+    found = {(sample.name, sample.digest): sample for sample in known}
+    if hashes == {digest for _, digest in found} and not found.keys() >= {*wanted["train"], *wanted["val"]}:
+        parts = task.hold_out(known, set(manifest.inherited), manifest.settings)  # Some were cut in two.
+        found |= {(sample.name, sample.digest): sample for part in parts for sample in part}
+    for name, _ in (key for keys in wanted.values() for key in keys if key not in found):
+        raise UserError(f"{dataset.root}: cannot resume, as {name} has changed or gone since the run began")
+    return [found[key] for key in wanted["train"]], [found[key] for key in wanted["val"]]
 
 
 @contextmanager

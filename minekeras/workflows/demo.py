@@ -26,7 +26,7 @@ def _show_task(name: str, folder: Path, force: bool) -> list[str]:
     scores, model = evaluate(run, new), load(run)
     dataset = scan(model.task, new, {}, manifest=model.manifest)
     samples, scorer = dataset.splits["all"], model.task.scorer(dataset, {}, model.manifest)
-    predict(run, [model.task.source(sample) for sample in samples], folder / "predictions", force)
+    predict(run, [new / sample.name for sample in samples], folder / "predictions", force)
     return [
         pages.heading(f"{name}: {spec.summary}"),
         pages.table({f"{spec.score} on {scores['n']} new simulated samples": scores[spec.score]}),

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from sklearn.metrics import jaccard_score, recall_score
+from sklearn.metrics import f1_score, jaccard_score, recall_score
 
 from minekeras.scores.bootstrap import interval
 from minekeras.scores.distance import mean_distance
+from minekeras.scores.labels import confusion_matrix, label_scores
 from minekeras.scores.overlap import histogram, overlap_counts, overlap_scores
 
 
@@ -43,3 +44,14 @@ def test_the_interval_of_a_mean_is_near_the_normal_one():
     margin = 1.96 * values.std() / 20
     assert interval(values, np.mean) == pytest.approx([values.mean() - margin, values.mean() + margin], abs=0.015)
     assert interval([1.0], np.mean) is None
+
+
+@given(st.integers(0, 10**6), st.integers(2, 5))
+def test_label_scores_agree_with_scikit_learn(seed, classes):
+    rng = np.random.default_rng(seed)
+    truth, guess = rng.integers(classes, size=200), rng.integers(classes + 1, size=200)
+    scores, labels = label_scores(confusion_matrix(truth, guess, classes), "abcde"[:classes]), range(classes)
+    assert scores["accuracy"] == np.mean(truth == guess)
+    assert scores["recall"] == pytest.approx(recall_score(truth, guess, labels=labels, average="macro"))
+    for average in ("macro", "weighted"):
+        assert scores[f"{average}_f1"] == pytest.approx(f1_score(truth, guess, labels=labels, average=average))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minekeras
-import minekeras.networks  # Registers the layers.
+from minekeras.networks.calls import call_model
 from minekeras.tasks import TASKS, task_spec
 from minekeras.tasks.data import scan
 
@@ -48,7 +48,7 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
     ]
     odd = [np.concatenate([batch[:1], batch[:1] / 2])[cut] for batch, cut in zip(feed, cuts, strict=True)]
     for inputs in (feed, odd):
-        expected = keras.tree.flatten(reloaded(inputs[0] if len(inputs) == 1 else inputs))
+        expected = call_model(reloaded, inputs)
         for mine, theirs in zip(exported.network(*inputs), expected, strict=True):
             assert mine.shape == tuple(theirs.shape)
             assert np.isclose(mine, theirs, rtol=1e-3, atol=1e-3).mean() > 0.99

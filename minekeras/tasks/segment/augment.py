@@ -6,7 +6,7 @@ import numpy as np
 from minekeras.scores.overlap import histogram
 from minekeras.tasks.segment.masks import IGNORE
 
-ZOOM, ROTATION_DEGREES, GAIN, GAMMA = 1.4, 15, 1.25, 1.3
+ZOOM, ROTATION_DEGREES, GAIN, GAMMA = 1.5, 25, 1.3, 1.4
 AIMED_SHARE = 0.6  # Of crops, centred near a class other than the commonest.
 _ANCHORS = 256
 
@@ -49,3 +49,9 @@ def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gains = GAIN ** rng.uniform(-1, 1) * rng.uniform(0.97, 1.03, 3)
     curve = (np.arange(256)[:, None, None] / 255) ** (GAMMA ** rng.uniform(-1, 1)) * 255 * gains
     return cv2.LUT(image, np.clip(curve + 0.5, 0, 255).astype(np.uint8))
+
+
+def refocus(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Soften or sharpen half of the images, as another lens or camera would."""
+    amount = rng.uniform(-0.7, 0.7) * (rng.random() < 0.5)
+    return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 0), -amount, 0) if amount else image

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from minekeras.io.palette import NAMED_COLOURS, class_colours
 from minekeras.tasks.segment.coding import is_background
 from minekeras.tasks.segment.masks import IGNORE
 
-_NAMED = {"red": (230, 50, 40), "blue": (30, 130, 240), "green": (40, 190, 90), "purple": (170, 70, 220)}
-_NAMED |= {"orange": (250, 150, 30), "cyan": (40, 220, 220), "pink": (250, 130, 190), "brown": (140, 90, 50)}
 _LINE = (255, 235, 0)
 
 
@@ -19,7 +18,7 @@ def _tinted(classes: Sequence[str]) -> list[int]:
 
 def legend(classes: Sequence[str]) -> str:
     """Which colour is which class, in words."""
-    named = [f"{classes[index]} {colour}" for index, colour in zip(_tinted(classes), _NAMED, strict=False)]
+    named = [f"{classes[index]} {colour}" for index, colour in zip(_tinted(classes), NAMED_COLOURS, strict=False)]
     return ", ".join([*named, "interface yellow"])
 
 
@@ -29,9 +28,7 @@ def overlay(
     """The image tinted by class, with the lines on top. The background keeps its colours; ignored pixels are grey."""
     tinted = _tinted(classes)
     colours, shown = np.full((256, 3), 128, np.uint8), np.zeros(256, np.uint8)
-    colours[tinted] = np.vstack([list(_NAMED.values()), np.random.default_rng(0).integers(40, 256, (256, 3))])[
-        : len(tinted)
-    ]
+    colours[tinted] = class_colours(len(tinted))
     shown[[*tinted, IGNORE]] = 1
     tint = cv2.applyColorMap(mask, colours[:, None])
     picture = cv2.copyTo(cv2.addWeighted(image, 0.62, tint, 0.38, 0), cv2.LUT(mask, shown), image.copy())

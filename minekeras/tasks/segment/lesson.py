@@ -13,7 +13,7 @@ from minekeras.io.images import resize
 from minekeras.networks.segmenter import coarse_model
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.lesson import Batch, Lesson
-from minekeras.tasks.segment.augment import anchors, random_crop, relight
+from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.losses import CrossEntropyDice
@@ -28,7 +28,8 @@ class SegmentLesson(Lesson[LabelledImage]):
     def __init__(self, model: keras.Model, manifest: Manifest, samples: Sequence[LabelledImage], scratch: Path) -> None:
         super().__init__(model, manifest, samples, scratch)
         self.coding, self.size = Coding(**manifest.labels), manifest.preprocessing["size"]
-        self.frame = working_size(*manifest.preprocessing["frame"], self.size)
+        width, height = manifest.preprocessing["frame"]
+        self.frame = working_size(width, height, self.size)
         self.crop = -(-self.settings.options.get("crop", min(CROP, max(self.frame))) // 32) * 32
         self.coarse, self.stride = coarse_model(model)
         self.criterion = CrossEntropyDice()
@@ -54,7 +55,7 @@ class SegmentLesson(Lesson[LabelledImage]):
         for index in indices:
             image, mask, aims = self.cache[index % len(self.samples)]
             image, mask = random_crop(image, mask, aims, self.crop, self.stride, rng)
-            images.append(relight(image, rng))
+            images.append(relight(refocus(image, rng), rng))
             masks.append(mask)
         return np.stack(images), np.stack(masks)
 

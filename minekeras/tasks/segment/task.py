@@ -18,6 +18,7 @@ from minekeras.tasks.segment.interface import interface_classes
 from minekeras.tasks.segment.masks import IGNORE
 from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask, working_size
 from minekeras.tasks.segment.scoring import SegmentScorer
+from minekeras.tasks.splits import hold_out
 
 SIZES = (640, 1024, 1536)
 _FAITHFUL = 0.9  # The IoU that labels must keep through scaling down and up again.
@@ -62,6 +63,11 @@ class SegmentTask(Task[LabelledImage]):
         counts = _pixel_counts(samples, Coding(**dataset.labels))
         shares = (counts / max(1, counts.sum())).tolist()
         return {"class_shares": dict(zip(dataset.classes, shares, strict=False)), "ignored_share": shares[IGNORE]}
+
+    def hold_out(
+        self, samples: Sequence[LabelledImage], seen: Collection[str], settings: Settings
+    ) -> tuple[list[LabelledImage], list[LabelledImage]]:
+        return hold_out(samples, seen)
 
     def plan(
         self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage], model: str, settings: Settings

@@ -1,0 +1,1 @@
+"""Sensor recordings as instruments save them."""

@@ -1,0 +1,127 @@
+"""How a text table is laid out, told from its first lines: separator, decimal mark, title rows and header."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from minekeras.errors import UserError
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+MISSING = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "--", "inf", "-inf")
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?\d{1,3}(,\d{3})+\.\d+|[-+]?\d{1,3}(\.\d{3})+,\d+")
+_DATE = r"(\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}日?|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+_CLOCK = re.compile(rf"({_DATE}[T ,_]+)?\d+:\d\d(:\d\d)?([.,:]\d+)?\s*([AaPp][Mm])?\s*(Z|UTC|[-+]\d\d:?\d\d)?")
+_UNIT = re.compile(
+    r"[\[(].*[\])]|-|%|[mk\u03bcu]?(s|sec|g|n|nm|v|a|pa|w|m|hz)|.*/s.?.?|db.?|rpm|deg|rad|°.?|volts?|bar"
+)
+_RATE = re.compile(
+    r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bfs\b|采样频?率)\W*(k?hz)?\W*?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)\W*(k?hz)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What is needed to read a table's body."""
+
+    separator: str
+    decimal: str
+    thousands: str | None
+    first_line: int  # Of the data, from 0.
+    names: list[str]  # "" where there is none.
+    units: list[str]
+    kinds: list[str]  # Of each column: "number", "clock", "date", "text" or "empty".
+    rate: float | None  # If a title row states it.
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """A line's cells. Between spaces, a unit in brackets stays with its name."""
+    if separator == " ":
+        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+(?: [\[(][^\])]*[\])])?', line)]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _kind(cell: str) -> str:
+    if cell in MISSING:
+        return "empty"
+    patterns = (("number", _NUMBER), ("clock", _CLOCK), ("date", _DATE))
+    return next((kind for kind, pattern in patterns if re.fullmatch(pattern, cell)), "text")
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that leaves the fewest cells that are not numbers or times; of equals, one that does separate."""
+
+    def merit(separator: str) -> tuple[float, bool]:
+        rows = [split_line(line, separator) for line in lines[-30:]]
+        kinds = [kind for row in rows for cell in row if (kind := _kind(cell)) != "empty"]
+        clean = sum(kind != "text" for kind in kinds) / max(1, len(kinds))
+        return round(clean, 1), sum(map(len, rows)) > 1.5 * len(rows)
+
+    best = max(SEPARATORS, key=merit)
+    words = [line for line in lines if _kind(line.strip()) == "text"]
+    one_column = best == "," and 0 < len(words) < len(lines) / 2 and "," not in words[-1]
+    return "\t" if one_column else best  # Under a header of one name, "1,5" is one number.
+
+
+def _marks(cells: list[str], separator: str, name: object) -> tuple[str, str | None]:
+    """The decimal mark and the thousands mark."""
+    unclear = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    votes = Counter(re.findall("[.,]", cell)[-1] for cell in marked if not unclear.fullmatch(cell))
+    if not votes and separator == "," and (cell := next((cell for cell in marked if "," in cell), None)):
+        raise UserError(f"{name}: {cell} may have a decimal comma or a thousands comma. Save it with decimal points")
+    decimal = votes.most_common(1)[0][0] if votes else "," if any("," in cell for cell in marked) else "."
+    other = "," if decimal == "." else "."
+    grouped = [cell for cell in marked if other in cell]
+    return decimal, other if grouped and all(decimal in cell or unclear.fullmatch(cell) for cell in grouped) else None
+
+
+def _stated_rate(titles: list[str]) -> float | None:
+    for match in filter(None, map(_RATE.search, titles)):
+        if not re.fullmatch(r"\d{1,3}[.,]\d{3}", match[2]):  # 25,600 may be either of two rates.
+            return float(match[2].replace(",", ".")) * (1000 if (match[1] or match[3] or "").lower() == "khz" else 1)
+    return None
+
+
+def sniff(head: list[str], name: object) -> Dialect:
+    """The dialect of the table that starts with these lines."""
+    filled = {number: line for number, line in enumerate(head) if line.strip(' \t,;|"\r\n')}
+    separator = _separator(list(filled.values()))
+    numbers, rows = list(filled), [split_line(line, separator) for line in filled.values()]
+    row_kinds = [[_kind(cell) for cell in row] for row in rows]
+    body = [kinds for kinds in row_kinds if "number" in kinds][-200:]
+    if not body:
+        raise UserError(f"{name}: has no rows of numbers")
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    seen = [Counter(kind for kind in column if kind != "empty") for column in zip_longest(*body, fillvalue="empty")]
+    kinds = [counts.most_common(1)[0][0] if counts else "empty" for counts in seen]
+    lead = next(index for index, kind in enumerate(kinds) if kind not in ("text", "empty")) if "number" in kinds else 0
+
+    def is_data(row: list[str]) -> bool:
+        return len(row) >= max(lead + 1, width - 1) and row[lead] == kinds[lead] and "number" in row
+
+    first = next(
+        (i for i in range(len(rows)) if is_data(row_kinds[i]) and all(map(is_data, row_kinds[i + 1 : i + 3]))), None
+    )
+    if first is None:
+        raise UserError(f"{name}: has no rows of numbers in the same columns")
+
+    used = sum(kind != "empty" for kind in kinds)
+    above = [row for row in rows[max(0, first - 2) : first] if sum(map(bool, row)) >= max(1, used - 1)]
+    last = rows[first - 1] if first else []
+    has_units = (
+        first > 1 and rows[first - 2] in above and all(_UNIT.fullmatch(cell.casefold()) for cell in last if cell)
+    )
+    names, units = (rows[first - 2], last) if has_units else (last if last in above else [], [])
+    if separator == " " and names and len(names := [cell for cell in names if cell not in "#%"]) != width:
+        names = []  # Words that do not line up with the columns are a title.
+    if names and len(names) < max(index for index, kind in enumerate(kinds) if kind != "empty") + 1:
+        raise UserError(f"{name}: the header in line {numbers[first - 1] + 1} has fewer names than there are columns")
+    kinds += ["empty"] * (len(names) - len(kinds))
+    names, units = ([cell.lstrip("#% ") for cell in row] + [""] * (len(kinds) - len(row)) for row in (names, units))
+    cells = [cell for row in rows[first:] for cell in row if _NUMBER.fullmatch(cell)]
+    rate = _stated_rate(head[: numbers[first]])
+    return Dialect(separator, *_marks(cells, separator, name), numbers[first], names, units, kinds, rate)

@@ -1,0 +1,31 @@
+"""How well predicted labels agree with the true ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def confusion_matrix(truth: np.ndarray, guess: np.ndarray, classes: int) -> np.ndarray:
+    """Counts by true class (rows) and guess (columns). The extra last column is for the guess `classes`: no answer."""
+    return np.bincount(truth * (classes + 1) + guess, minlength=classes * (classes + 1)).reshape(classes, classes + 1)
+
+
+def label_scores(confusion: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+    """Accuracy, mean recall, and F1 = 2 TP / (2 TP + FP + FN) as a plain mean and weighted by class size.
+
+    A class with a zero denominator has no score, and stays out of that mean.
+    """
+    right, true, guessed = confusion.diagonal(), confusion.sum(axis=1), confusion[:, :-1].sum(axis=0)
+    if not true.any():
+        return dict.fromkeys(("accuracy", "recall", "macro_f1", "weighted_f1", "class_recall"))
+    recall, f1 = right / np.maximum(true, 1), 2 * right / np.maximum(true + guessed, 1)
+    return {
+        "accuracy": float(right.sum() / true.sum()),
+        "recall": float(recall[true > 0].mean()),
+        "macro_f1": float(f1[true + guessed > 0].mean()),
+        "weighted_f1": float(f1 @ true / true.sum()),
+        "class_recall": {
+            name: float(value) if n else None for name, value, n in zip(classes, recall, true, strict=True)
+        },
+    }

@@ -1,0 +1,1 @@
+"""The state of a cutter from its vibration, current and sound."""

@@ -1,0 +1,58 @@
+"""The models and options of `cutting`."""
+
+from dataclasses import replace
+
+from minekeras.runs.manifest import Settings
+from minekeras.tasks.spec import ModelSpec, Option, TaskSpec
+
+_HERE = "minekeras.tasks.cutting"
+_PAPER = (
+    "ACI-GNN: Lightweight All-Channel Interaction Graph Neural Network for Multi-Sensor Coal-Rock Cutting Recognition"
+)
+_WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
+_SWITCHES = (
+    _WIDTH,
+    Option("block", str, "the attention block (default aci)", choices=("aci", "se", "ca", "none")),
+    Option("after", list, "the stages, of 1,2,3, that the block follows"),
+    Option("coder", bool, "ACI's encoder and decoder"),
+    Option("messages", bool, "ACI's message passing"),
+)
+
+_LITE = Settings(batch_size=64, learning_rate=4e-3, minutes=5, weight_decay=0.05)
+_LARGE = replace(_LITE, learning_rate=2e-3)
+
+SPEC = TaskSpec(
+    name="cutting",
+    summary="the cutting state from sensor recordings",
+    runtime=f"{_HERE}.task:CuttingTask",
+    lesson=f"{_HERE}.lesson:CuttingLesson",
+    score="accuracy",
+    models={
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (_WIDTH,), {"width": 8}),
+        **{
+            name: ModelSpec(f"{_HERE}.models:{name}", _LARGE, _SWITCHES, {"width": 8}, _PAPER)
+            for name in ("cnn3", "cnn6", "resnet", "densenet")
+        },
+    },
+    paper_settings=Settings(
+        batch_size=128, learning_rate=5e-4, epochs=200, decay_per_epoch=1.0, recipe="paper", options={"augment": False}
+    ),
+    data_options=(
+        Option("rate", list, "sampling rate in Hz for files that state none, or SENSOR=HZ to overrule a file"),
+        Option("columns", list, "the columns or sensors to use (default: all)"),
+        Option("rename", list, "OLD=NEW names of columns or sensors"),
+    ),
+    train_options=(
+        Option("window", float, "seconds in a window (default 2.56)", (0.001, 600)),
+        Option("step", float, "seconds from one window to the next (default half a window)", (0.001, 600)),
+        Option("resample", float, "one rate in Hz for all sensors (the paper's models: the slowest)", (0.01, 10**6)),
+        Option("audio", str, "what the paper's models do with a one-channel sensor", choices=("repeat", "pad", "drop")),
+        Option("augment", bool, "shift, scale and mix the training windows (default on)"),
+    ),
+    predict_options=(
+        Option("step", float, "seconds from one window to the next", (0.001, 600)),
+        Option("smooth", float, "average the probabilities over about this many past seconds", (0, 3600)),
+    ),
+    demo={"epochs": 25},
+    tiny={"epochs": 20, "batch_size": 16, "learning_rate": 0.005},
+)

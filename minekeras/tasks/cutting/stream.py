@@ -1,0 +1,124 @@
+"""Classifying samples as they arrive."""
+
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.signals.recording import fold
+from minekeras.io.signals.sensor import GAP_FACTOR, Sensor, Timeline
+from minekeras.tasks.cutting.classifier import Classifier
+from minekeras.tasks.cutting.result import States
+from minekeras.tasks.cutting.rig import Expected
+from minekeras.tasks.cutting.windows import SLACK, as_samples, common_end, grid_starts
+
+PATIENCE = 30.0
+
+
+class _Buffer:
+    """The samples of one sensor that windows to come may still need."""
+
+    def __init__(self, expected: Expected) -> None:
+        self.expected = expected
+        self.values = np.empty((0, len(expected.channels)), np.float32)
+        self.stretches: deque[tuple[float, int]] = deque()  # Start time and sample count.
+        self.start: float | None = None
+        self._anchor, self._since = 0.0, 0  # Times count on from the last gap, so that rounding does not add up.
+
+    @property
+    def end(self) -> float:
+        return -math.inf if self.start is None else self._anchor + self._since / self.expected.rate
+
+    def add(self, values: np.ndarray, time: float | None) -> None:
+        late = 0.0 if time is None else (time - self.end) * self.expected.rate
+        if not late > -GAP_FACTOR:
+            raise UserError(
+                f"{self.expected.name}: a chunk at {time} s comes before the last one's end, {self.end:g} s"
+            )
+        if self.start is None or late > GAP_FACTOR - 1:
+            self._anchor, self._since = time or 0.0, 0
+            self.start = self._anchor if self.start is None else self.start
+        begin, count = self.stretches.pop() if self.stretches and self._since else (self.end, 0)
+        self.stretches.append((begin, count + len(values)))
+        self.values = np.concatenate([self.values, values])
+        self._since += len(values)
+
+    def forget(self, before: float) -> None:
+        while self.stretches:
+            begin, count = self.stretches.popleft()
+            gone = min(count, max(0, int((before - begin) * self.expected.rate) - 1))
+            self.values = self.values[gone:]
+            if gone < count:
+                self.stretches.appendleft((begin + gone / self.expected.rate, count - gone))
+                return
+
+    def sensor(self) -> Sensor | None:
+        if not self.stretches:
+            return None
+        return Sensor(
+            self.expected.name,
+            self.expected.channels,
+            self.values,
+            Timeline.regular(self.expected.rate, self.stretches),
+        )
+
+
+class Stream:
+    """Takes chunks from each sensor and returns each window as soon as it is whole, as `predict` would on a file.
+
+    A sensor that falls `patience` seconds behind the others counts as missing. So no more than that, a window and
+    the latest chunks are ever held. Use a stream from one thread.
+    """
+
+    def __init__(self, classifier: Classifier, patience: float = PATIENCE) -> None:
+        self._classifier, self._plan, self._patience = classifier, classifier.plan, patience
+        self._buffers = {fold(sensor.name): _Buffer(sensor) for sensor in self._plan.sensors}
+        self._first: float | None = None  # Start of the first window.
+        self._next = -math.inf  # Start of the first window not yet returned.
+
+    @property
+    def buffered(self) -> int:
+        """How many samples are held."""
+        return sum(len(buffer.values) for buffer in self._buffers.values())
+
+    def push(self, sensor: str, samples: Any, time: float | None = None) -> States:
+        """Add (samples, channels) at the model's rate, and return the windows that this completes.
+
+        `time` is the first sample's, in seconds. Without it a sensor starts at 0, and each chunk follows the last.
+        """
+        if fold(sensor) not in self._buffers:
+            raise UserError(
+                f"the model has no sensor {sensor!r}. It has {', '.join(s.name for s in self._plan.sensors)}"
+            )
+        buffer = self._buffers[fold(sensor)]
+        values = as_samples(samples, buffer.expected)
+        # Judged before the chunk is added, so that one long chunk does not make the others late.
+        overdue = buffer.end - self._patience
+        if len(values):
+            buffer.add(values, time)
+        return self._emit(max(overdue, min(each.end for each in self._buffers.values())))
+
+    def close(self) -> States:
+        """End the stream, and return the windows that were still waiting for a sensor."""
+        return self._emit(common_end([buffer.end for buffer in self._buffers.values()], self._plan.window))
+
+    def _emit(self, horizon: float) -> States:
+        buffers, plan = self._buffers.values(), self._plan
+        begun = [buffer.start for buffer in buffers if buffer.start is not None]
+        if self._first is None and begun and horizon > min(begun):
+            self._first = self._next = max(begun)
+        sensors, starts = [], np.empty(0)
+        if self._first is not None and self._next + plan.window <= horizon + SLACK:
+            sensors = [buffer.sensor() for buffer in buffers]
+            starts = grid_starts(
+                [each.timeline for each in sensors if each], plan.window, plan.step, self._first, horizon
+            )
+            starts = starts[starts > self._next - SLACK]
+            passed = math.floor((horizon - plan.window - self._first + SLACK) / plan.step)
+            self._next = self._first + plan.step * (passed + 1)
+        states = self._classifier.classify(sensors, starts)
+        for buffer in buffers if self._first is not None else ():
+            buffer.forget(self._next)
+        return states

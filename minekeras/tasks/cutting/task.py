@@ -1,0 +1,105 @@
+"""The runtime half of `cutting`."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from minekeras.errors import UserError
+from minekeras.io.files import files_under
+from minekeras.io.signals.instruments import READERS
+from minekeras.io.signals.recording import Recording, fold, read_recording, sensor_files
+from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks.base import Dataset, Network, Task
+from minekeras.tasks.cutting import data, simulator, splits
+from minekeras.tasks.cutting.data import LabelledRecording
+from minekeras.tasks.cutting.pipeline import CuttingPipeline, reading_for
+from minekeras.tasks.cutting.rig import Expected
+from minekeras.tasks.cutting.scoring import CuttingScorer
+from minekeras.tasks.cutting.windowing import make_plan
+from minekeras.tasks.cutting.windows import WINDOW
+
+
+class CuttingTask(Task[LabelledRecording]):
+    """Classification of windows from any number of sensors."""
+
+    suffixes = frozenset(READERS)
+
+    def scan(
+        self,
+        root: Path,
+        choose: Callable[[Collection[str]], Collection[str]],
+        options: Mapping[str, Any],
+        manifest: Manifest | None = None,
+    ) -> Dataset[LabelledRecording]:
+        return data.scan(root, choose, reading_for(options, manifest), manifest.classes if manifest else None)
+
+    def inspect(self, path: Path, options: Mapping[str, Any]) -> dict[str, Any] | None:
+        if not data.is_unlabelled(path):
+            return None
+        found = read_recording(path, reading_for(options, None)).sensors
+        return {
+            "sensors": [
+                {
+                    "name": sensor.name,
+                    "channels": sensor.channels,
+                    "samples": len(sensor.values),
+                    "rate": sensor.timeline.rate,
+                    "start": sensor.timeline.start,
+                    "gaps": len(sensor.timeline.firsts) - 1,
+                }
+                for sensor in found
+            ]
+        }
+
+    def describe(self, samples: Sequence[LabelledRecording], dataset: Dataset[LabelledRecording]) -> dict[str, Any]:
+        seconds = dict.fromkeys(dataset.classes, 0.0)
+        for span in (span for sample in samples for span in sample.spans):
+            seconds[span.label] += span.end - span.start
+        recordings = Counter(label for sample in samples for label in {span.label for span in sample.spans})
+        total = sum(seconds.values())
+        return {
+            "seconds": total,
+            "class_shares": {name: value / (total or 1) for name, value in seconds.items()},
+            "recordings": {name: recordings[name] for name in dataset.classes},
+            **dataset.labels,
+        }
+
+    def hold_out(
+        self, samples: Sequence[LabelledRecording], seen: Collection[str], settings: Settings
+    ) -> tuple[list[LabelledRecording], list[LabelledRecording]]:
+        return splits.hold_out(samples, seen, settings.options.get("window", WINDOW))
+
+    def plan(
+        self, samples: Sequence[LabelledRecording], dataset: Dataset[LabelledRecording], model: str, settings: Settings
+    ) -> dict[str, Any]:
+        if settings.size:
+            raise UserError("cutting has no --size. Set --window in seconds")
+        rig = [Expected(**sensor) for sensor in dataset.labels["sensors"]]
+        return asdict(make_plan(samples, rig, self.spec.model(model).paper is not None, settings.options))
+
+    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> CuttingPipeline:
+        return CuttingPipeline(manifest, network, options)
+
+    def scorer(
+        self, dataset: Dataset[LabelledRecording], options: Mapping[str, Any], manifest: Manifest | None
+    ) -> CuttingScorer:
+        return CuttingScorer(dataset.classes)
+
+    def source(self, sample: LabelledRecording) -> Recording:
+        return sample.read()
+
+    def simulate(self, out: Path, count: int, seed: int) -> None:
+        simulator.write_dataset(out, count, seed)
+
+    def inputs(self, folder: Path, manifest: Manifest) -> list[Path]:
+        """A folder is one recording if its files are named after the model's sensors, or are as many as several."""
+        names = [fold(sensor["name"]) for sensor in manifest.labels["sensors"]]
+        found = []
+        for parent in dict.fromkeys(path.parent for path in files_under(folder, self.suffixes)):
+            files = sensor_files(parent)
+            named = [sum(name in fold(file.stem) for file in files) for name in names]
+            is_one = max(named) == 1 or (len(files) == len(names) > 1 and not names[0].startswith("signal"))
+            found += [parent] if is_one and not (len(files) > 1 and names == ["signal"]) else files
+        return found
