@@ -24,11 +24,14 @@ class Predictions:
     errors: list[str]  # One message for each input that failed.
 
 
-def _named_inputs(model: Model, inputs: Iterable[Path]) -> list[tuple[Path, str]]:
+def _named_inputs(model: Model, inputs: Iterable[PathLike]) -> list[tuple[Path, str]]:
     """Each thing to predict, with a name for its outputs that no other has, even where letter case is ignored."""
     found: dict[Path, str] = {}
     repeats: dict[str, int] = {}
-    for given in inputs:
+    for text in map(os.fspath, inputs):
+        given = Path(text)
+        if "://" in text:  # The address is not repeated, as it may hold a password.
+            raise UserError("an input is a URL, but only files and folders can be predicted")
         if not given.exists():
             raise UserError(f"{given}: no such file or folder")
         sources = model.task.inputs(given, model.manifest) if given.is_dir() else [given]
@@ -50,7 +53,7 @@ def predict(
 ) -> Predictions:
     """Predict files and folders into `out`. An input that fails gets a row with its `error`, and the rest go on."""
     loaded = load(model, **options)
-    jobs = _named_inputs(loaded, map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    jobs = _named_inputs(loaded, [inputs] if isinstance(inputs, str | os.PathLike) else inputs)
     folder = check_output(out, force, (source for source, _ in jobs))
     folder.mkdir(parents=True, exist_ok=True)
     say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")

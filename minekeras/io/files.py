@@ -68,7 +68,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 def _encoding(data: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=ENCODINGS).best()
+    matches = from_bytes(data, threshold=10, cp_isolation=ENCODINGS)  # All that fit, best first. UTF-8 wins if it fits.
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise UserError(f"{path}: not a text file")
     return "utf-8-sig" if match.encoding in ("utf_8", "ascii") else match.encoding

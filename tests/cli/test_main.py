@@ -35,6 +35,7 @@ def test_text_output(scenes, capsys):
         ("train segment {tmp} --out {tmp}/run --epochs many", "invalid int"),
         ("predict {tmp} x.png --out {tmp}/out", "not a run folder"),
         ("predict {run} {tmp} --out {tmp}/out", "holds no file"),
+        ("predict {run} rtsp://me:secret@camera/1 --out {tmp}/out", "error: an input is a URL, but"),
         ("simulate segment {run}", "not empty"),
         ("simulate segment {run}/model.onnx/inside", "model.onnx"),
     ],

@@ -35,6 +35,7 @@ def test_output_folders_protect_what_is_there(tmp_path):
     ("text", "expected"),
     [
         ("", []),
+        ("Boë Güfô-Vaçvölô", [ClassEntry("Boë Güfô-Vaçvölô")]),
         ("rock\r\n\r\n hard coal \r\n", [ClassEntry("rock"), ClassEntry("hard coal")]),
         ("\ufeff__ignore__\n_background_\nseam 2", [ClassEntry("_background_"), ClassEntry("seam 2")]),
         ("1: coal\n0: rock", [ClassEntry("rock", 0), ClassEntry("coal", 1)]),

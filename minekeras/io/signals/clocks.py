@@ -43,12 +43,13 @@ def is_counter(name: str, values: np.ndarray) -> bool:
 
 
 def time_scale(name: str, values: np.ndarray) -> tuple[float, Clock] | None:
-    """Seconds in one unit of a numeric time column, and its clock. None for whole numbers without a unit."""
+    """Seconds in one unit of a numeric time column, and its clock. None if the unit is in doubt."""
     unit = next((_UNITS[word] for word in reversed(_words(name)) if word in _UNITS), None)
     for scale in [unit] if unit else (1.0, 1e-3, 1e-6, 1e-9):
         if _FIRST_EPOCH < values[0] * scale < 10 * _FIRST_EPOCH:
             return scale, "epoch"
-    return (unit or 1.0, "own") if unit or (values % 1).any() else None
+    spreadsheet_days = 36_000 < values[0] < 56_000 and np.ptp(values) < 1e-4 * len(values)
+    return (unit or 1.0, "own") if unit or ((values % 1).any() and not spreadsheet_days) else None
 
 
 class ClockText:

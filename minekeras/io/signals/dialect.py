@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from minekeras.errors import UserError
+from minekeras.io.signals.clocks import is_time_name
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 MISSING = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "--", "inf", "-inf")
@@ -47,6 +48,7 @@ def split_line(line: str, separator: str) -> list[str]:
 def _kind(cell: str) -> str:
     if cell in MISSING:
         return "empty"
+    cell = cell.replace("\u2212", "-")
     patterns = (("number", _NUMBER), ("clock", _CLOCK), ("date", _DATE))
     return next((kind for kind, pattern in patterns if re.fullmatch(pattern, cell)), "text")
 
@@ -97,7 +99,8 @@ def sniff(head: list[str], name: object) -> Dialect:
         raise UserError(f"{name}: has no rows of numbers")
     width = Counter(map(len, body)).most_common(1)[0][0]
     seen = [Counter(kind for kind in column if kind != "empty") for column in zip_longest(*body, fillvalue="empty")]
-    kinds = [counts.most_common(1)[0][0] if counts else "empty" for counts in seen]
+    # A column with some numbers is a channel, so that its other cells are reported and not passed over.
+    kinds = ["number" if 5 * n["number"] > n.total() else n.most_common(1)[0][0] if n else "empty" for n in seen]
     lead = next(index for index, kind in enumerate(kinds) if kind not in ("text", "empty")) if "number" in kinds else 0
 
     def is_data(row: list[str]) -> bool:
@@ -110,6 +113,11 @@ def sniff(head: list[str], name: object) -> Dialect:
         raise UserError(f"{name}: has no rows of numbers in the same columns")
 
     used = sum(kind != "empty" for kind in kinds)
+    # First rows with a damaged cell are still data, and not the header.
+    while first and 2 * sum(kind not in ("text", "empty") for kind in row_kinds[first - 1]) > used:
+        if is_time_name(rows[first - 1][0]):
+            break
+        first -= 1
     above = [row for row in rows[max(0, first - 2) : first] if sum(map(bool, row)) >= max(1, used - 1)]
     last = rows[first - 1] if first else []
     has_units = (
@@ -122,6 +130,6 @@ def sniff(head: list[str], name: object) -> Dialect:
         raise UserError(f"{name}: the header in line {numbers[first - 1] + 1} has fewer names than there are columns")
     kinds += ["empty"] * (len(names) - len(kinds))
     names, units = ([cell.lstrip("#% ") for cell in row] + [""] * (len(kinds) - len(row)) for row in (names, units))
-    cells = [cell for row in rows[first:] for cell in row if _NUMBER.fullmatch(cell)]
+    cells = [cell for row in rows[first:] for cell in row if _kind(cell) == "number"]
     rate = _stated_rate(head[: numbers[first]])
     return Dialect(separator, *_marks(cells, separator, name), numbers[first], names, units, kinds, rate)

@@ -1,6 +1,7 @@
 """One reader for each file format. Each imports its library only when it is needed."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -98,7 +99,12 @@ def _lvm(path: Path) -> list[Columns]:
                 times = times - times[0] + earlier[-1][1][-1] + step
             earlier.append((values, times))
     whole = {name: np.concatenate(parts, axis=1) for name, parts in pieces.items()}
-    return _joined([Columns([name], values[:, None], times) for name, (values, times) in whole.items()])
+    stamp = re.fullmatch(r"(\d+):(\d+):([\d.]+)", content[0].get("Time", [""])[0].replace(",", "."))
+    start = float(np.array(stamp.groups(), float) @ (3600, 60, 1)) if stamp else 0.0
+    clock: Clock = "day" if stamp else "own"
+    return _joined(
+        [Columns([name], values[:, None], start + times, clock=clock) for name, (values, times) in whole.items()]
+    )
 
 
 def _tdms(path: Path) -> list[Columns]:

@@ -31,10 +31,11 @@ class Reading:
     rates: dict[str, float] = field(default_factory=dict)  # By sensor; "" is for any file that states none.
     rename: dict[str, str] = field(default_factory=dict)
     columns: list[str] | None = None  # To keep, by their new names.
+    clocks: bool = True  # False: all sensors start together, whatever their files say.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """From the options `rate`, `rename` and `columns`."""
+        """From the options `rate`, `rename`, `columns` and `clocks`."""
         rates = {}
         for item in options.get("rate", []):
             sensor, _, number = item.rpartition("=")
@@ -44,7 +45,12 @@ class Reading:
         pairs = [item.rpartition("=") for item in options.get("rename", [])]
         if not all(old and new for old, _, new in pairs):
             raise UserError(f"--rename takes OLD=NEW,OLD=NEW, not {','.join(options['rename'])}")
-        return cls(rates, {fold(old): new.strip() for old, _, new in pairs}, options.get("columns"))
+        return cls(
+            rates,
+            {fold(old): new.strip() for old, _, new in pairs},
+            options.get("columns"),
+            options.get("clocks", True),
+        )
 
     def name_of(self, name: str, sensor: str = "") -> str:
         """A column's or sensor's new name. SENSOR.COLUMN is more particular than COLUMN."""
@@ -52,8 +58,11 @@ class Reading:
 
     def keeps(self, channel: str, sensor: str) -> bool:
         """Whether a channel is wanted: by its name, its sensor's, or SENSOR.COLUMN."""
-        names = {fold(channel), fold(sensor), fold(f"{sensor}.{channel}")}
-        return self.columns is None or any(fold(name) in names for name in self.columns)
+        return self.columns is None or not _names(channel, sensor).isdisjoint(map(fold, self.columns))
+
+
+def _names(channel: str, sensor: str) -> set[str]:
+    return {fold(channel), fold(sensor), fold(f"{sensor}.{channel}")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +113,8 @@ def _read_file(path: Path, how: Reading) -> Iterator[Sensor]:
         names = [how.name_of(channel, name) for channel in columns.channels]
         kept = [index for index, channel in enumerate(names) if how.keeps(channel, name)]
         channels = [names[index] for index in kept]
+        for index in (index for index in kept if columns.channels[index] in columns.flaws):
+            raise UserError(columns.flaws[columns.channels[index]])
         if len(set(map(fold, channels))) < len(channels):
             raise UserError(f"{path}: has two columns of the same name, among {', '.join(channels)}")
         if kept:
@@ -116,9 +127,16 @@ def read_recording(path: Path, how: Reading | None = None) -> Recording:
 
     A sensor without a wall clock is taken to start with the earliest that has one.
     """
-    sensors = [sensor for file in sensor_files(path) for sensor in _read_file(file, how or Reading())]
+    how = how or Reading()
+    sensors = [sensor for file in sensor_files(path) for sensor in _read_file(file, how)]
+    found = {name for sensor in sensors for channel in sensor.channels for name in _names(channel, sensor.name)}
+    if absent := [name for name in how.columns or [] if fold(name) not in found]:
+        raise UserError(f"{path}: has no column or sensor named {', '.join(absent)}")
     if not sensors:
-        raise UserError(f"{path}: has no sensor data" + (" in the chosen columns" if how and how.columns else ""))
+        raise UserError(f"{path}: holds no sensor file")
+    if not how.clocks:
+        together = (replace(sensor.timeline.shifted(-sensor.timeline.start), clock="own") for sensor in sensors)
+        sensors = [replace(sensor, timeline=timeline) for sensor, timeline in zip(sensors, together, strict=True)]
     walls = [sensor.timeline for sensor in sensors if sensor.timeline.clock != "own"]
     recording = Recording(path, sensors)
     if walls:
@@ -131,5 +149,7 @@ def read_recording(path: Path, how: Reading | None = None) -> Recording:
     early = min(recording.sensors, key=lambda sensor: sensor.timeline.end)
     late = max(recording.sensors, key=lambda sensor: sensor.timeline.start)
     if early.timeline.end <= late.timeline.start:
-        raise UserError(f"{path}: {early.name} ends before {late.name} starts. Do their clocks agree?")
+        raise UserError(
+            f"{path}: {early.name} ends before {late.name} starts. If they began together, pass --no-clocks"
+        )
     return recording

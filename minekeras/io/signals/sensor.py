@@ -1,7 +1,7 @@
 """A sensor's samples, and when each was taken."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -137,6 +137,7 @@ class Columns:
     start: float = 0.0  # Of the first sample, if there are no time stamps.
     clock: Clock = "own"
     doubt: str = "has no time column or rate"  # Why the rate is unknown, if it is.
+    flaws: dict[str, str] = field(default_factory=dict)  # By channel: an error, to raise only if that channel is used.
 
 
 def numbered_channels(count: int) -> list[str]:

@@ -29,6 +29,7 @@ class _Group:
     columns: list[int] = field(default_factory=list)
     values: bytearray = field(default_factory=bytearray)  # These grow in place, where arrays would be copied.
     times: bytearray = field(default_factory=bytearray)
+    flaws: dict[int, str] = field(default_factory=dict)  # By place in `columns`.
 
 
 def _numbers(chunk: pd.DataFrame, column: int, dialect: Dialect) -> np.ndarray:
@@ -53,7 +54,7 @@ def _find_groups(chunk: pd.DataFrame, dialect: Dialect) -> list[_Group]:
         if kind == "clock":
             text = ClockText(str(_clock_cells(chunk, column, dialect).dropna().iloc[0]).strip())
             timed = _Group(column, text=text, clock=text.clock)
-        elif kind == "number" or (kind == "empty" and name and name.casefold() not in ("comment", "comments", "note")):
+        elif kind == "number" or (kind == "empty" and name):
             values = _numbers(chunk, column, dialect)
             values = values[np.isfinite(values)]
             is_first = not groups[0].columns and groups[0].time is None
@@ -76,11 +77,14 @@ def _find_groups(chunk: pd.DataFrame, dialect: Dialect) -> list[_Group]:
 def _take(chunk: pd.DataFrame, groups: list[_Group], dialect: Dialect, path: Path) -> None:
     """Add a chunk's rows. Rows without any number (blank, remarks, a repeated header) are passed over."""
 
+    def flaw(rows: np.ndarray, column: int, cause: str) -> str:
+        row = int(rows.argmax())
+        line, cell = dialect.first_line + int(chunk.index[row]) + 1, chunk[column].iloc[row]
+        return f"{path}: line {line}, column {column + 1}: {'' if pd.isna(cell) else str(cell)!r} {cause}"
+
     def refuse(rows: np.ndarray, column: int, cause: str) -> None:
         if rows.any():
-            row = int(rows.argmax())
-            line, cell = dialect.first_line + int(chunk.index[row]) + 1, chunk[column].iloc[row]
-            raise UserError(f"{path}: line {line}, column {column + 1}: {'' if pd.isna(cell) else cell!r} {cause}")
+            raise UserError(flaw(rows, column, cause))
 
     for group in groups:
         values = np.stack([_numbers(chunk, column, dialect) for column in group.columns], axis=1, dtype=np.float32)
@@ -95,21 +99,24 @@ def _take(chunk: pd.DataFrame, groups: list[_Group], dialect: Dialect, path: Pat
         for place, column in enumerate(group.columns):
             if chunk[column].dtype.kind not in "fiu":
                 written = (chunk[column].notna() & ~chunk[column].astype("str").str.strip().isin(MISSING)).to_numpy()
-                refuse(kept & written & np.isnan(values[:, place]), column, "is not a number")
+                if (wrong := kept & written & np.isnan(values[:, place])).any():
+                    group.flaws.setdefault(place, flaw(wrong, column, "is not a number"))
         refuse(kept & chunk[len(dialect.kinds)].notna().to_numpy(), len(dialect.kinds), "is past the last column")
         group.values += values[kept].tobytes()
 
 
 def _by_rate(columns: Columns) -> Iterator[Columns]:
-    """Separate channels that are filled only in every few rows: they are slower sensors."""
+    """Drop channels without any number, and separate those filled only in every few rows: they are slower sensors."""
     patterns: dict[bytes, list[int]] = {}
     for index in range(len(columns.channels)):
         rows = np.flatnonzero(~np.isnan(columns.values[:10_000, index]))
+        if not len(rows) and np.isnan(columns.values[:, index]).all():
+            continue
         slow = columns.times is not None and len(rows) > 2 and np.median(np.diff(rows)) > 1
         patterns.setdefault(rows.tobytes() if slow else b"", []).append(index)
     for pattern, indices in patterns.items():
         part = columns
-        if len(patterns) > 1:
+        if len(indices) < len(columns.channels):
             part = replace(columns, channels=[columns.channels[i] for i in indices], values=columns.values[:, indices])
         if pattern and part.times is not None:
             filled = ~np.isnan(part.values).all(axis=1)
@@ -145,10 +152,11 @@ def read_table(file: TextIO, path: Path) -> list[Columns]:
     for group in groups:
         spare = numbered_channels(len(group.columns))
         names = [dialect.names[column] or other for column, other in zip(group.columns, spare, strict=True)]
-        columns = Columns(names, np.frombuffer(group.values, np.float32).reshape(-1, len(names)), rate=dialect.rate)
+        values = np.frombuffer(group.values, np.float32).reshape(-1, len(names))
+        columns = Columns(names, values, rate=dialect.rate, flaws={names[i]: text for i, text in group.flaws.items()})
         if group.text or group.scale:
             columns = replace(columns, times=np.frombuffer(group.times), clock=group.clock)
         elif group.time is not None:
-            columns = replace(columns, doubt="counts time in whole numbers with no unit, such as 'time [ms]'")
+            columns = replace(columns, doubt="gives no unit of time, as in 'time [ms]'")
         found += _by_rate(columns)
     return found

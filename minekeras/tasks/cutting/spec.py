@@ -41,6 +41,7 @@ SPEC = TaskSpec(
         Option("rate", list, "sampling rate in Hz for files that state none, or SENSOR=HZ to overrule a file"),
         Option("columns", list, "the columns or sensors to use (default: all)"),
         Option("rename", list, "OLD=NEW names of columns or sensors"),
+        Option("clocks", bool, "align sensors by their clocks (default on); off, they start together"),
     ),
     train_options=(
         Option("window", float, "seconds in a window (default 2.56)", (0.001, 600)),

@@ -93,13 +93,17 @@ class Coding:
         return replace(self, classes=classes, table={key: moved[i] for key, i in self.table.items() if i in moved})
 
 
+def _is_steady(palette: Sequence[Mark]) -> bool:
+    """Whether indices and colours pair up alike in all files. A PNG optimiser renumbers each file's palette."""
+    return len(palette) == len({mark.value for mark in palette}) == len({mark.text for mark in palette})
+
+
 def _mode(marks: Collection[Mark], entries: Sequence[ClassEntry]) -> str:
     palette = [mark for mark in marks if mark.kind == "palette"]
     levels = {_grey_level(mark) for mark in marks if mark.kind != "grey"}
     if levels and any(entry.colour for entry in entries):
         return "colour"
-    # An optimiser may renumber each file's palette; then only the colours mean anything.
-    steady = len(palette) == len({mark.value for mark in palette}) == len({mark.text for mark in palette})
+    steady = _is_steady(palette)
     if None not in levels and len(levels) > 1:
         meant_as_levels = levels == {0, 255} or all(level in (*range(_DARK), 255) for level in levels)
         return "grey" if meant_as_levels or not steady else "index"
@@ -125,32 +129,35 @@ def _by_number(values: set[int], entries: Sequence[ClassEntry]) -> tuple[list[st
     return names or [str(level) for level in levels], {IGNORE: IGNORE} | {level: i for i, level in enumerate(levels)}
 
 
+def _colour_numbers(marks: Collection[Mark], colours: set[str], entries: Sequence[ClassEntry]) -> dict[str, int]:
+    """Each colour's class from the list of classes, the palettes or the VOC colour map; empty if none of them says."""
+    if any(entry.colour for entry in entries):
+        return {entry.colour: index for index, entry in enumerate(entries) if entry.colour}
+    palette = [mark for mark in marks if mark.kind == "palette"]
+    numbers = {mark.text: mark.value or 0 for mark in palette}
+    if _is_steady(palette) and colours <= numbers.keys():
+        return numbers
+    known = {colour: index for colour, index in _VOC.items() if index < (len(entries) or _DARK) or index == IGNORE}
+    # If every named class has its VOC colour, a stray colour is the fault of its file alone.
+    covered = len(entries) > 1 and sum(known.get(colour, IGNORE) != IGNORE for colour in colours) == len(entries)
+    return known if covered or colours <= known.keys() else {}
+
+
 def _by_colour(marks: Collection[Mark], entries: Sequence[ClassEntry], notes: list[str]) -> Coding:
     names = [entry.name for entry in entries]
     tokens = {_token(mark, "colour") for mark in marks}
     colours = {token for token in tokens if token.startswith("#")}
-    void = {_VOC_VOID: IGNORE} | {
-        mark.text: IGNORE for mark in marks if mark.kind == "palette" and mark.value == IGNORE
-    }
-    palette = [mark for mark in marks if mark.kind == "palette"]
-    numbers = {mark.text: mark.value or 0 for mark in palette}
-    if any(entry.colour for entry in entries):
-        numbers = void | {entry.colour: index for index, entry in enumerate(entries) if entry.colour}
-    elif not (len(palette) == len(numbers) == len(set(numbers.values())) and colours <= numbers.keys()):
-        # If every named class has its VOC colour, a stray colour is the fault of its file alone.
-        known = {colour: index for colour, index in _VOC.items() if index < (len(names) or _DARK) or index == IGNORE}
-        covered = len(names) > 1 and sum(known.get(colour, IGNORE) != IGNORE for colour in colours) == len(names)
-        numbers = known if covered or colours <= known.keys() else {}
+    void = {_VOC_VOID, *(mark.text for mark in marks if mark.kind == "palette" and mark.value == IGNORE)}
+    numbers = _colour_numbers(marks, colours, entries)
     if not numbers:
-        ordered = sorted(colours - void.keys())
-        if not (len(ordered) == 2 and ordered[0] == _BLACK and 1 <= len(names) <= 2):
-            notes += ["names no colours, so the classes go by their colours. Write lines like 'coal 255,0,0'"] * bool(
-                names
-            )
-            names = ordered
-        names = [BACKGROUND, *names][-max(2, len(names)) :]
-        numbers = void | {colour: index + len(names) - len(ordered) for index, colour in enumerate(ordered)}
-    numbers |= {token: int(token) for token in tokens - colours}
+        ordered = sorted(colours - void)
+        is_binary = len(ordered) == 2 and ordered[0] == _BLACK and len(names) in (1, 2)
+        if names and not is_binary:
+            notes.append("names no colours, so the classes go by their colours. Write lines like 'coal 255,0,0'")
+        names = names if is_binary else ordered
+        names = [BACKGROUND, *names] if len(names) == 1 else names
+        numbers = {colour: index + len(names) - len(ordered) for index, colour in enumerate(ordered)}
+    numbers = dict.fromkeys(void, IGNORE) | numbers | {token: int(token) for token in tokens - colours}
     top = max([1, *(numbers[token] for token in tokens & numbers.keys() if numbers[token] != IGNORE)])
     names = names or [str(index) for index in range(top + 1)]
     return Coding(names, "colour", {key: i for key, i in numbers.items() if i < len(names) or i == IGNORE})

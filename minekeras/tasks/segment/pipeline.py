@@ -95,4 +95,4 @@ class SegmentPipeline(Pipeline):
     def example(self) -> np.ndarray:
         from minekeras.tasks.segment.simulator import mining_face
 
-        return mining_face(np.random.default_rng(0), *self.preprocessing["frame"])[0]
+        return resize(mining_face(np.random.default_rng(0))[0], *self.preprocessing["frame"])

@@ -46,11 +46,13 @@ def assert_is_the_table(sensors, channels=("ax", "ay")):
     "text",
     [
         table(),
+        table().replace("-", "\u2212"),
         table().replace("\n", "\r\n"),
         table().replace("\n", "\r"),
         table().replace("\n", "\n\n"),
         table("Rig 4, shift B\nDate:,2024-01-02\nGain,10\n,,\nTime,ax,ay\ns,g,g") + ",,\nEnd of data\n",
         table("time,ax,ay,", end=","),
+        table("time,ax,ay,event", end=",").replace(",\n9.00", ",pick change\n9.00"),
         table("time,ax,ay,status", end=",ok"),
         table("time;ax;ay", comma, comma, ";"),
         table("time\tax\tay", comma, comma, "\t"),
@@ -88,7 +90,10 @@ def test_encodings(tmp_path, encoding):
         ("", "no rows of numbers"),
         ("time,ax,ay\n", "no rows of numbers"),
         (table("count,ax,ay", lambda t: "7"), "Pass --rate"),
-        (table(time=lambda t: f"{t * 1000:.0f}"), "whole numbers with no unit"),
+        (table(time=lambda t: f"{t * 1000:.0f}"), "no unit of time"),
+        (table(time=lambda t: f"{45000 + t / 86400:.10f}"), "no unit of time"),
+        (table().replace("\n0.00,", "\n,"), "line 2, column 1: '' is not a time"),
+        (table(number=lambda v: f"({-v:.2f})" if v < 0 else f"{v:.2f}"), "is not a number"),
         (table(time=lambda t: f"{t % 6:.2f}"), "runs backwards at sample 301"),
         (table().replace(f"{VALUES[7, 1]:.2f}", "1O.5"), "line 9, column 3: '1O.5' is not a number"),
         (table().replace("\n9.00,", "\nnoon,"), "line 452, column 1: 'noon' is not a time"),
@@ -111,7 +116,10 @@ def test_the_file_s_rate_wins_unless_its_sensor_is_named(tmp_path):
 
 
 def test_columns_are_renamed_and_chosen(tmp_path):
-    (sensor,) = read(tmp_path / "a.csv", table(), rename=["AY=up"], columns=["Up"])
+    dirty = table().replace(f"{VALUES[7, 0]:.2f}", "overload")
+    with pytest.raises(UserError, match="no column or sensor named az"):
+        read(tmp_path / "a.csv", dirty, columns=["ay", "az"])
+    (sensor,) = read(tmp_path / "a.csv", rename=["AY=up"], columns=["Up"])
     assert sensor.channels == ["up"]
     np.testing.assert_allclose(sensor.values[:, 0], VALUES[:, 1], rtol=1e-6)
 
@@ -161,8 +169,9 @@ def test_sensors_are_aligned_by_their_clocks(tmp_path):
     soundfile.write(tmp_path / "c.wav", np.zeros(8000), 800)
     assert [sensor.timeline.start for sensor in read(tmp_path)] == pytest.approx([0, 6.5, 0], abs=1e-6)
     (tmp_path / "b.csv").write_text(table(time=lambda t: clock("%H:%M:%S.%f")(t + 3600)))
-    with pytest.raises(UserError, match="clocks agree"):
+    with pytest.raises(UserError, match="--no-clocks"):
         read(tmp_path)
+    assert [sensor.timeline.start for sensor in read(tmp_path, clocks=False)] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".mat", ".tdms", ".lvm", ".xlsx", ".csv", ".png"])

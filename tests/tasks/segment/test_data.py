@@ -187,7 +187,7 @@ def test_what_labelme_leaves_undrawn_is_never_a_drawn_class(tmp_path, listed, ex
 
 def test_masks_equal_those_that_labelme_exports(real_data):
     root = real_data / "labelme"
-    names = (root / "class_names.txt").read_text().split()
+    names = (root / "class_names.txt").read_text().splitlines()
     dataset = scan(root / "annotated", list)
     assert len(dataset.splits["all"]) == 3
     for sample in dataset.splits["all"]:
