@@ -28,7 +28,7 @@ def _named_inputs(model: Model, inputs: Iterable[PathLike]) -> list[tuple[Path, 
     """Each thing to predict, with a name for its outputs that no other has, even where letter case is ignored."""
     found: dict[Path, str] = {}
     repeats: dict[str, int] = {}
-    for text in map(os.fspath, inputs):
+    for text in (os.fspath(each) for each in inputs):
         given = Path(text)
         if "://" in text:  # The address is not repeated, as it may hold a password.
             raise UserError("an input is a URL, but only files and folders can be predicted")

@@ -48,7 +48,7 @@ SPEC = TaskSpec(
         Option("step", float, "seconds from one window to the next (default half a window)", (0.001, 600)),
         Option("resample", float, "one rate in Hz for all sensors (the paper's models: the slowest)", (0.01, 10**6)),
         Option("audio", str, "what the paper's models do with a one-channel sensor", choices=("repeat", "pad", "drop")),
-        Option("augment", bool, "shift, scale and mix the training windows (default on)"),
+        Option("augment", bool, "shift and scale the training windows (default on)"),
     ),
     predict_options=(
         Option("step", float, "seconds from one window to the next", (0.001, 600)),

@@ -69,11 +69,13 @@ def make_plan(
         found = labelled_windows(sample, rig, window, step)
         shown |= {sample.spans[index].label for index in found.spans}
         for index, (sensor, count) in enumerate(zip(found.sensors, found.counts, strict=True)):
+            parts = []
             for firsts in in_batches(found.firsts[index], count * len(sensor.channels)):
                 raw = take(sensor.values, firsts, count)
-                measured[index].append(vitals(raw))
+                parts.append(vitals(raw))
                 fed = resample(raw, lengths[index])
                 moments[index].append(np.stack([fed.mean(axis=1, dtype=float), fed.var(axis=1, dtype=float)], axis=1))
+            measured[index] += [Vitals.joined(parts)] if parts else []
     if lacking := sorted({span.label for sample in samples for span in sample.spans} - shown):
         raise UserError(
             f"no unbroken {window:g} s of training data is labelled {', '.join(lacking)}. Use a shorter --window"

@@ -14,7 +14,7 @@ from minekeras.tasks.cutting.models.inputs import Window, standardised_input
 RIG_INPUTS = (Window(2048, 1), Window(128, 3), Window(2048, 3))
 STEPS = 8
 _LONGEST_FRAME = 256
-_FLOOR = 1e-4
+_FLOOR = 1e-6
 
 
 def _step_means(count: int, steps: int) -> np.ndarray:

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from minekeras.tasks.cutting.health import Limits, vitals
+
+
+def drive(seed, speed):
+    """Windows of a noisy current beside a set speed."""
+    return np.dstack([np.random.default_rng(seed).normal(10, 1, (50, 16)), np.full((50, 16), speed)])
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"),
+    [
+        (drive(9, 1.5)[0], {}),
+        (drive(9, 1.5)[0] * (0, 1), {0: "drive: dead"}),
+        (drive(9, 5)[0], {0: "drive speed: saturated"}),
+    ],
+)
+def test_a_channel_that_is_flat_by_nature(window, expected):
+    limits = Limits.learn([vitals(drive(seed, 1 + seed / 2)) for seed in range(3)], 16)
+    assert limits.faults(window[None], "drive", ["current", "speed"]) == expected
+
+
+def test_a_short_fault_in_one_training_recording_does_not_become_normal():
+    recordings = [drive(seed, 1) for seed in range(4)]
+    recordings[0][:2, :, 0] = 0
+    assert Limits.learn([vitals(windows) for windows in recordings], 16).least_swing[0] > 0.1
