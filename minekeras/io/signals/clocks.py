@@ -42,9 +42,14 @@ def is_counter(name: str, values: np.ndarray) -> bool:
     return named and len(values) > 1 and bool((np.diff(values) == 1).all())
 
 
+def time_unit(name: str) -> float | None:
+    """Seconds in the unit that a column's name gives, as in "time [ms]"."""
+    return next((_UNITS[word] for word in reversed(_words(name)) if word in _UNITS), None)
+
+
 def time_scale(name: str, values: np.ndarray) -> tuple[float, Clock] | None:
     """Seconds in one unit of a numeric time column, and its clock. None if the unit is in doubt."""
-    unit = next((_UNITS[word] for word in reversed(_words(name)) if word in _UNITS), None)
+    unit = time_unit(name)
     for scale in [unit] if unit else (1.0, 1e-3, 1e-6, 1e-9):
         if _FIRST_EPOCH < values[0] * scale < 10 * _FIRST_EPOCH:
             return scale, "epoch"

@@ -1,5 +1,6 @@
-"""One reader for each file format. Each imports its library only when it is needed."""
+"""One reader for each file format. A binary format's library is imported only when it is needed."""
 
+import csv
 import io
 import re
 from collections.abc import Callable, Iterator
@@ -11,39 +12,35 @@ import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.io.files import open_text, read_text
+from minekeras.io.signals.clocks import is_time_name, looks_like_time, time_scale
 from minekeras.io.signals.sensor import Clock, Columns, numbered_channels
+from minekeras.io.signals.tables import read_table
 
+WORKBOOKS = (".xlsx", ".xls")
 _RATE_NAMES = ("fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency")
 
 
 def _text(path: Path) -> list[Columns]:
-    from minekeras.io.signals.tables import read_table
-
     with open_text(path) as file:
         return read_table(file, path)
 
 
-def _workbook(path: Path) -> list[Columns]:
-    """Each sheet with numbers is read as a text table."""
-    import csv
-
+def sheet_texts(path: Path) -> Iterator[str]:
+    """A workbook's only sheet, or each that holds numbers, as a tab-separated table."""
     from python_calamine import CalamineWorkbook
 
-    from minekeras.io.signals.tables import read_table
-
-    found = []
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         for name in book.sheet_names:
             rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            if (
-                len(book.sheet_names) == 1
-                or sum(any(isinstance(c, int | float) for c in row) for row in rows[:400]) > 9
-            ):
+            numeric = sum(any(not isinstance(cell, str) for cell in row) for row in rows[:400])
+            if len(book.sheet_names) == 1 or 2 * numeric >= len(rows[:400]) > 1:
                 text = io.StringIO()
                 csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-                text.seek(0)
-                found += read_table(text, path)
-    return found
+                yield text.getvalue()
+
+
+def _workbook(path: Path) -> list[Columns]:
+    return [columns for text in sheet_texts(path) for columns in read_table(io.StringIO(text), path)]
 
 
 def _sound(path: Path) -> list[Columns]:
@@ -133,7 +130,6 @@ def _epoch(stamps: Any) -> Any:
 
 def _arrays(arrays: dict[str, np.ndarray], rate: float | None = None) -> list[Columns]:
     """Named arrays as sensors. A time vector times those of its length; a matrix may have time as its first column."""
-    from minekeras.io.signals.clocks import is_time_name, looks_like_time, time_scale
 
     def as_time(name: str, values: np.ndarray) -> tuple[np.ndarray, Clock] | None:
         if values.dtype.kind == "M":
@@ -185,7 +181,7 @@ def _matlab(path: Path) -> list[Columns]:
 
 READERS: dict[str, Callable[[Path], list[Columns]]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _text),
-    **dict.fromkeys((".xlsx", ".xls"), _workbook),
+    **dict.fromkeys(WORKBOOKS, _workbook),
     **dict.fromkeys((".wav", ".flac"), _sound),
     ".lvm": _lvm,
     ".tdms": _tdms,

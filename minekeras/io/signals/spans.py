@@ -4,9 +4,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from minekeras.errors import UserError
-from minekeras.io.files import read_text
+from minekeras.io.files import read_text, reading
+from minekeras.io.signals.clocks import ClockText, time_unit
 from minekeras.io.signals.dialect import SEPARATORS, split_line
+from minekeras.io.signals.instruments import WORKBOOKS, sheet_texts
 from minekeras.io.signals.recording import Recording
 from minekeras.io.signals.sensor import DAY
 
@@ -42,10 +46,6 @@ class SpanRow:
             return value - recording.origin if recording.clock == "epoch" and value > recording.origin / 2 else value
         if text.count(":") == 1 and recording.clock != "own":
             raise UserError(f"{self.place}: {text} may be hours and minutes, or minutes and seconds. Write HH:MM:SS")
-        import pandas as pd
-
-        from minekeras.io.signals.clocks import ClockText
-
         reader = ClockText(text)
         value = float(reader.seconds(pd.Series([text]))[0]) - recording.origin
         if recording.clock == "own" or reader.clock == recording.clock == "epoch":
@@ -61,13 +61,15 @@ def _header(cells: list[str]) -> dict[str, int]:
 
 def read_spans(path: Path) -> list[SpanRow]:
     """The rows of a table with the columns start, end and label, and perhaps recording."""
-    lines = read_text(path).splitlines()
+    with reading(path, "a table of spans"):
+        lines = (next(sheet_texts(path), "") if path.suffix.lower() in WORKBOOKS else read_text(path)).splitlines()
     tries = ((number, mark, split_line(line, mark)) for number, line in enumerate(lines[:50]) for mark in SEPARATORS)
     found = next((each for each in tries if _header(each[2]).keys() >= {"start", "end", "label"}), None)
     if found is None:
         raise UserError(f"{path}: has no header with the columns start, end and label")
     top, separator, names = found
-    columns, unit = _header(names), 1e-3 if re.search(r"[\W_]ms\b", lines[top]) else 1.0
+    columns = _header(names)
+    unit = time_unit(names[columns["start"]]) or time_unit(names[columns["end"]]) or 1.0
     rows = []
     for number, line in enumerate(lines[top + 1 :], top + 2):
         cells = split_line(line, separator)

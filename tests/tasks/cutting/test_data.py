@@ -2,6 +2,7 @@ import shutil
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import RATES, rows, signals, write_signals
 from hypothesis import given
@@ -62,6 +63,12 @@ def test_tables_of_spans(tmp_path, table, text):
     dataset = scan(task_spec("cutting").task(), tmp_path, {})
     assert (dataset.layout, dataset.problems) == ("spans", [])
     assert dataset.splits["all"][0].spans == ((0, 30.5, "coal"), (31, 60, "rock"))
+
+
+def test_spans_in_a_workbook_and_in_minutes(tmp_path):
+    long_recording(tmp_path)
+    pd.DataFrame({"Start [min]": [0.5], "End [min]": [1], "Label": ["rock"]}).to_excel(tmp_path / "labels.xlsx")
+    assert scan(task_spec("cutting").task(), tmp_path, {}).splits["all"][0].spans == ((30, 60, "rock"),)
 
 
 def test_spans_may_be_on_the_wall_clock(tmp_path):
