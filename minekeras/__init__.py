@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from minekeras.training.run import train
     from minekeras.workflows.benchmark import benchmark
     from minekeras.workflows.demo import demo
+    from minekeras.workflows.tools import tool
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "benchmark", "check", "demo", "evaluate", "load", "predict", "simulate", "train"]
+__all__ = ["UserError", "benchmark", "check", "demo", "evaluate", "load", "predict", "simulate", "tool", "train"]
 
 _HOMES = {
     "benchmark": "workflows.benchmark",
@@ -28,6 +29,7 @@ _HOMES = {
     "load": "inference.model",
     "predict": "inference.files",
     "simulate": "tasks.data",
+    "tool": "workflows.tools",
     "train": "training.run",
 }
 

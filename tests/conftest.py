@@ -7,6 +7,8 @@ from hypothesis import settings
 
 import minekeras
 
+if os.environ.get("PYTEST_XDIST_WORKER"):  # Tiny models gain nothing from threads that fight the other worker's.
+    os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -68,6 +68,7 @@ def make_parser() -> argparse.ArgumentParser:
     sub = command("simulate", "write a labelled synthetic data set", task=True)
     _add_output(sub, "out", "the data set's folder")
     _add_options(sub, "simulation", [("", COUNT), ("", SEED)])
+    _add_task_options(sub, lambda spec: spec.simulate_options)
 
     sub = command("check", "report what a data set holds and what is wrong with it", task=True)
     sub.add_argument("data", metavar="DATA")
@@ -95,4 +96,12 @@ def make_parser() -> argparse.ArgumentParser:
 
     sub = command("benchmark", "time a model on this computer", model=_MODEL)
     sub.add_argument("--input", dest="source", metavar="FILE", help="time this input instead of a simulated one")
+
+    for name, tool in (item for spec in specs for item in spec.tools.items()):
+        sub = command(name, tool.help)
+        sub.set_defaults(command="tool", name=name)
+        sub.add_argument("inputs", metavar="INPUT", nargs="+")
+        _add_output(sub, "--out", "where to write", required=tool.needs_out)
+        if tool.starter:
+            sub.add_argument("--model", metavar="MODEL", help=f"{_MODEL} (default: {tool.starter})")
     return parser

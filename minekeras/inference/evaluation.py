@@ -1,6 +1,8 @@
 """`evaluate`: score a model, or another tool's output, against labelled data."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,9 @@ from minekeras.io.files import PathLike
 from minekeras.io.parallel import attempt_each
 from minekeras.scores.bootstrap import interval
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Sample, Scorer
+from minekeras.tasks.base import Scorer
 from minekeras.tasks.data import scan
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import checked_options
 
 
@@ -27,9 +30,14 @@ def tally_all(scorer: Scorer[Any], samples: Sequence[Sample], result_of: Callabl
     return tallies
 
 
-def scores_with_interval(scorer: Scorer[Any], tallies: Sequence[Any], score: str) -> dict[str, Any]:
+def scores_with_interval(
+    scorer: Scorer[Any], samples: Sequence[Sample], tallies: Sequence[Any], score: str
+) -> dict[str, Any]:
     """All scores, and the bootstrap interval of the main one."""
-    spread = interval(tallies, lambda drawn: scorer.summarise(drawn)[score])
+    units = defaultdict(list)
+    for sample, tally in zip(samples, tallies, strict=True):
+        units[scorer.unit(sample)].append(tally)
+    spread = interval(list(units.values()), lambda drawn: scorer.summarise(list(chain(*drawn)))[score])
     return {**scorer.summarise(tallies), f"{score}_interval": spread}
 
 
@@ -72,6 +80,6 @@ def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = Non
         "n": len(samples),
         "left_out_as_trained_on": len(dataset.splits[split]) - len(samples),
         "used_to_pick_checkpoint": sum(sample.digest in validated_on for sample in samples),
-        **scores_with_interval(scorer, tally_all(scorer, samples, result_of), task.spec.score),
+        **scores_with_interval(scorer, samples, tally_all(scorer, samples, result_of), task.spec.score),
         "problems": dataset.problems,
     }

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from minekeras.console import counted, say
 from minekeras.errors import UserError
-from minekeras.inference.model import Model, load
+from minekeras.inference.model import load
 from minekeras.io.files import PathLike, check_output
 from minekeras.io.parallel import attempt_each
 from minekeras.tasks.base import RESULTS
@@ -24,19 +24,21 @@ class Predictions:
     errors: list[str]  # One message for each input that failed.
 
 
-def _named_inputs(model: Model, inputs: Iterable[PathLike]) -> list[tuple[Path, str]]:
-    """Each thing to predict, with a name for its outputs that no other has, even where letter case is ignored."""
+def named_inputs(
+    inputs: PathLike | Iterable[PathLike], contents: Callable[[Path], list[Path]], suffixes: Collection[str]
+) -> list[tuple[Path, str]]:
+    """Each file, and each folder's `contents`, with a name for its outputs that is unique in any letter case."""
     found: dict[Path, str] = {}
     repeats: dict[str, int] = {}
-    for text in (os.fspath(each) for each in inputs):
+    for text in (os.fspath(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)):
         given = Path(text)
         if "://" in text:  # The address is not repeated, as it may hold a password.
-            raise UserError("an input is a URL, but only files and folders can be predicted")
+            raise UserError("an input is a URL, but only files and folders can be read")
         if not given.exists():
             raise UserError(f"{given}: no such file or folder")
-        sources = model.task.inputs(given, model.manifest) if given.is_dir() else [given]
+        sources = contents(given) if given.is_dir() else [given]
         if not sources:
-            raise UserError(f"{given}: holds no file of these kinds: {' '.join(sorted(model.task.suffixes))}")
+            raise UserError(f"{given}: holds no file of these kinds: {' '.join(sorted(suffixes))}")
         for source in (source for source in sources if source.absolute() not in found):
             relative = Path(source.resolve().name) if source == given else source.relative_to(given)
             stem = name = (relative if source.is_dir() else relative.with_suffix("")).as_posix()
@@ -53,7 +55,7 @@ def predict(
 ) -> Predictions:
     """Predict files and folders into `out`. An input that fails gets a row with its `error`, and the rest go on."""
     loaded = load(model, **options)
-    jobs = _named_inputs(loaded, [inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+    jobs = named_inputs(inputs, lambda folder: loaded.task.inputs(folder, loaded.manifest), loaded.task.suffixes)
     folder = check_output(out, force, (source for source, _ in jobs))
     folder.mkdir(parents=True, exist_ok=True)
     say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")

@@ -7,7 +7,7 @@ from minekeras.io.files import PathLike
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Sample
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import checked_options
 
 

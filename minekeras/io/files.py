@@ -4,9 +4,10 @@ import hashlib
 import io
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TextIO
 
 from minekeras.errors import UserError
@@ -50,6 +51,26 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
         folders[:] = sorted(filter(_is_visible, folders))
         found += [Path(parent, name) for name in names if _is_visible(name) and Path(name).suffix.lower() in suffixes]
     return sorted(found, key=natural_key)
+
+
+def key_of(relative: PurePath) -> str:
+    """What a file and its partner in another folder have in common: the path without its suffix, in any letter case."""
+    return relative.with_suffix("").as_posix().casefold()
+
+
+def by_key(folder: Path, suffixes: Iterable[str]) -> dict[str, list[Path]]:
+    """The files below `folder`, by `key_of`."""
+    found = defaultdict(list)
+    for path in files_under(folder, set(suffixes)):
+        found[key_of(path.relative_to(folder))].append(path)
+    return dict(found)
+
+
+def only(paths: list[Path]) -> Path:
+    """The one file that has a key."""
+    if len(paths) > 1:
+        raise UserError(f"{paths[0]}: has the same name as {paths[1].name}, so the pair is unclear")
+    return paths[0]
 
 
 @contextmanager

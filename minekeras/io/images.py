@@ -1,8 +1,9 @@
 """Image files and arrays, to RGB `uint8` and back."""
 
 import io
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from minekeras.errors import UserError
-from minekeras.io.files import reading
+from minekeras.io.files import PathLike, reading
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 150_000_000
@@ -45,12 +46,26 @@ def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image
 
 def read_image(path: Path, content: bytes | None = None) -> np.ndarray:
     """An image file as an upright (H, W, 3) RGB `uint8` array."""
+    return as_rgb(read_pixels(path, content))
+
+
+def read_pixels(path: Path, content: bytes | None = None) -> np.ndarray:
+    """An image file as an upright `uint8` array: grey, RGB, or RGBA if it has transparency."""
     with open_image(path, content) as image:
         if image.mode.startswith(("I", "F")):
-            return as_rgb(_to_eight_bits(np.asarray(image), path))
-        if image.mode == "P":
-            image = image.convert("RGBA")
-        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+            return _to_eight_bits(np.asarray(image), path)
+        mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
+        return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def to_pixels(source: PathLike | np.ndarray) -> np.ndarray:
+    """`read_pixels` of a path; an array as it is."""
+    return read_pixels(Path(source)) if isinstance(source, str | os.PathLike) else source
+
+
+def to_image(source: PathLike | np.ndarray) -> np.ndarray:
+    """A path or an array as (H, W, 3) RGB `uint8`."""
+    return as_rgb(to_pixels(source))
 
 
 def _to_eight_bits(pixels: np.ndarray, name: object) -> np.ndarray:
@@ -78,6 +93,18 @@ def as_rgb(image: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(image[..., :3])
 
 
+def is_grey(image: np.ndarray) -> bool:
+    """Whether an RGB image's channels are equal."""
+    return all(
+        np.array_equal(part[..., 1], part[..., other]) for part in (image[::32, ::32], image) for other in (0, 2)
+    )
+
+
+def typical_size(sizes: Sequence[tuple[int, int]]) -> list[int]:
+    """The width and height of the image whose longer side is the median."""
+    return list(sorted(sizes, key=max)[len(sizes) // 2])
+
+
 def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize without aliasing: halve by averaging while that fits, then interpolate bilinearly.
 
@@ -95,16 +122,23 @@ def shrink(image: np.ndarray, long_side: int) -> np.ndarray:
     return resize(image, max(1, round(width * scale)), max(1, round(height * scale)))
 
 
-def encode_image(image: np.ndarray, suffix: str) -> bytes:
-    """An RGB or grey array as the bytes of a `.png` or `.jpg` file."""
-    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    done, data = cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, 88] if suffix == ".jpg" else [])
+def side_by_side(*panels: np.ndarray) -> np.ndarray:
+    """RGB images of one shape, as one small picture."""
+    first = shrink(panels[0], 640)
+    return np.hstack([first, *(resize(panel, first.shape[1], first.shape[0]) for panel in panels[1:])])
+
+
+def encode_image(image: np.ndarray, suffix: str, quality: int = 88) -> bytes:
+    """A grey, RGB or RGBA array as the bytes of a `.png` or `.jpg` file."""
+    order = cv2.COLOR_RGBA2BGRA if image.shape[2:] == (4,) else cv2.COLOR_RGB2BGR
+    pixels = cv2.cvtColor(image, order) if image.ndim == 3 else image
+    done, data = cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])
     if not done:
         raise UserError(f"an image of {image.shape[1]}x{image.shape[0]} pixels cannot be saved as {suffix}")
     return data.tobytes()
 
 
-def write_image(path: Path, image: np.ndarray) -> None:
-    """Save an RGB or grey array, making its folder. Python opens the file, so any path works on Windows."""
+def write_image(path: Path, image: np.ndarray, quality: int = 88) -> None:
+    """Save a grey, RGB or RGBA array, making its folder. Python opens the file, so any path works on Windows."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(encode_image(image, path.suffix))
+    path.write_bytes(encode_image(image, path.suffix, quality))

@@ -2,10 +2,11 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from minekeras.console import counted
 from minekeras.errors import UserError
 
 T = TypeVar("T")
@@ -30,3 +31,14 @@ def attempt_each(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R | Use
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def survey(read: Callable[[T], R], items: Collection[T], problems: list[str]) -> list[R]:
+    """`read(item)` for each item that can be read. What is wrong with the others is added to `problems`."""
+    found = []
+    for outcome in counted(attempt_each(read, items), "checking", len(items)):
+        if isinstance(outcome, UserError):
+            problems.append(str(outcome))
+        else:
+            found.append(outcome)
+    return found

@@ -1,6 +1,10 @@
 """Convolutional blocks, as functions from a feature map to a feature map."""
 
+from collections.abc import Callable
+
 from keras import KerasTensor, layers
+
+from minekeras.networks.layers import BinAverage, ResizeLike
 
 
 def normalised(x: KerasTensor, name: str, relu: bool = True) -> KerasTensor:
@@ -32,6 +36,11 @@ def conv_stack(x: KerasTensor, widths: list[int], name: str) -> KerasTensor:
     return x
 
 
+def double_conv(x: KerasTensor, width: int, name: str) -> KerasTensor:
+    """U-Net's block: two 3x3 `conv_block`s."""
+    return conv_stack(x, [width, width], name)
+
+
 def add_shortcut(x: KerasTensor, branch: KerasTensor, name: str, stride: int = 1) -> KerasTensor:
     """ReLU(x + branch), where a 1x1 convolution brings `x` to the branch's shape if it differs."""
     if stride != 1 or x.shape[-1] != branch.shape[-1]:
@@ -59,3 +68,36 @@ def squeeze_excite(x: KerasTensor, name: str, reduction: int = 16) -> KerasTenso
     gate = layers.Conv2D(max(1, width // reduction), 1, activation="relu", name=f"{name}_squeeze")(gate)
     gate = layers.Conv2D(width, 1, activation="sigmoid", name=f"{name}_excite")(gate)
     return layers.Multiply(name=f"{name}_scale")([x, gate])
+
+
+def pooled_context(x: KerasTensor, bins: int, width: int, name: str) -> KerasTensor:
+    """Averages over a grid, projected and spread back. No normalisation: a small batch has too few values here."""
+    pooled = BinAverage(bins, name=f"{name}_pool")(x)
+    return ResizeLike(name=f"{name}_up")([layers.Conv2D(width, 1, activation="relu", name=f"{name}_conv")(pooled), x])
+
+
+def enlarge(x: KerasTensor, factor: int, name: str) -> KerasTensor:
+    """Bilinear upsampling."""
+    return layers.UpSampling2D(factor, interpolation="bilinear", name=name)(x)
+
+
+def u_shape(
+    x: KerasTensor,
+    widths: list[int],
+    block: Callable[[KerasTensor, int, str], KerasTensor],
+    middle: Callable[[KerasTensor], KerasTensor],
+    *,
+    encoder: Callable[[KerasTensor, int, str], KerasTensor] | None = None,
+    bridge: Callable[[KerasTensor, KerasTensor, str], KerasTensor] = lambda skip, *_: skip,
+) -> KerasTensor:
+    """A U-Net of `block`s, or of `encoder`s on the way down. `bridge` gets each skip and the map that it will join."""
+    skips = []
+    for level, width in enumerate(widths, 1):
+        skips.append((encoder or block)(x, width, f"encoder{level}"))
+        x = layers.MaxPool2D(name=f"encoder{level}_pool")(skips[-1])
+    x = middle(x)
+    for level, width in reversed(list(enumerate(widths, 1))):
+        x = enlarge(x, 2, f"decoder{level}_up")
+        joined = layers.Concatenate(name=f"decoder{level}_join")([bridge(skips.pop(), x, f"skip{level}"), x])
+        x = block(joined, width, f"decoder{level}")
+    return x

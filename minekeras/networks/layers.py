@@ -6,6 +6,7 @@ import keras
 from keras import KerasTensor, ops
 
 Shape = tuple[int | None, ...]
+ANY_IMAGE = (None, None, 3)
 serializable = keras.saving.register_keras_serializable(package="minekeras")
 
 
@@ -50,31 +51,66 @@ class CropLike(_SizedLike):
 
 @serializable
 class ResizeLike(_SizedLike):
-    """Resize `x` bilinearly to the reference's size."""
+    """Resize `x` bilinearly to the reference's size, divided by `stride`."""
+
+    def __init__(self, stride: int = 1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.stride = stride
 
     def call(self, inputs: list[KerasTensor]) -> KerasTensor:
         x, reference = inputs
-        return ops.cast(ops.image.resize(x, ops.shape(reference)[1:3]), x.dtype)
+        return ops.cast(ops.image.resize(x, [size // self.stride for size in ops.shape(reference)[1:3]]), x.dtype)
+
+    def compute_output_shape(self, shapes: list[Shape]) -> Shape:
+        batch, height, width, channels = super().compute_output_shape(shapes)
+        return (batch, height and height // self.stride, width and width // self.stride, channels)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "stride": self.stride}
 
 
-@serializable
-class PixelShuffle(keras.layers.Layer):
-    """Spread each pixel's channels over a `factor` x `factor` block: (H, W, factor^2 C) to (factor H, factor W, C)."""
+class _Scaling(keras.layers.Layer):
+    """Trades resolution against channels."""
 
     def __init__(self, factor: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.factor = factor
 
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "factor": self.factor}
+
+
+@serializable
+class PixelShuffle(_Scaling):
+    """Spread each pixel's channels over a `factor` x `factor` block: (H, W, factor^2 C) to (factor H, factor W, C)."""
+
     def call(self, x: KerasTensor) -> KerasTensor:
-        return ops.depth_to_space(x, self.factor)
+        # Whole runs of channels are moved. ONNX Runtime's DepthToSpace moves single values, four times slower.
+        _, height, width, channels = ops.shape(x)
+        side = self.factor
+        rows = ops.transpose(ops.reshape(x, (-1, width, side, channels // side)), (0, 2, 1, 3))
+        return ops.reshape(rows, (-1, height * side, width * side, channels // side**2))
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         batch, height, width, channels = shape
         factor = self.factor
         return (batch, height and height * factor, width and width * factor, channels and channels // factor**2)
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "factor": self.factor}
+
+@serializable
+class Cells(_Scaling):
+    """Gather each `factor` x `factor` block into one pixel's channels. It undoes `PixelShuffle`."""
+
+    def call(self, x: KerasTensor) -> KerasTensor:
+        _, height, width, channels = ops.shape(x)
+        side = self.factor
+        rows = ops.reshape(x, (-1, side, width // side, side * channels))
+        return ops.reshape(ops.transpose(rows, (0, 2, 1, 3)), (-1, height // side, width // side, side**2 * channels))
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        batch, height, width, channels = shape
+        factor = self.factor
+        return (batch, height and height // factor, width and width // factor, channels and channels * factor**2)
 
 
 @serializable
@@ -89,17 +125,19 @@ class BinAverage(keras.layers.Layer):
         super().__init__(**kwargs)
         self.bins = bins
 
-    def _pool_last_axis(self, x: KerasTensor) -> KerasTensor:
-        size = ops.shape(x)[-1]
-        pixel = ops.expand_dims(ops.arange(size, dtype="int32"), 1) * self.bins
-        start = ops.expand_dims(ops.arange(self.bins, dtype="int32"), 0) * size
+    def _pool_rows(self, x: KerasTensor) -> KerasTensor:
+        """(N, H, W, C) to (N, W, bins, C)."""
+        _, size, width, channels = ops.shape(x)
+        pixel = ops.expand_dims(ops.arange(size, dtype="int32"), 0) * self.bins
+        start = ops.expand_dims(ops.arange(self.bins, dtype="int32"), 1) * size
         inside = ops.cast(ops.logical_and(pixel + self.bins > start, pixel < start + size), x.dtype)
-        return ops.matmul(x, inside / ops.sum(inside, axis=0, keepdims=True))
+        pooled = ops.matmul(
+            inside / ops.sum(inside, axis=1, keepdims=True), ops.reshape(x, (-1, size, width * channels))
+        )
+        return ops.transpose(ops.reshape(pooled, (-1, self.bins, width, channels)), (0, 2, 1, 3))
 
     def call(self, x: KerasTensor) -> KerasTensor:
-        x = self._pool_last_axis(ops.transpose(x, (0, 3, 1, 2)))
-        x = self._pool_last_axis(ops.transpose(x, (0, 1, 3, 2)))
-        return ops.transpose(x, (0, 3, 2, 1))
+        return self._pool_rows(self._pool_rows(x))
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return (shape[0], self.bins, self.bins, shape[3])

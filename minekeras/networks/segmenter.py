@@ -1,13 +1,12 @@
 """The frame that every segmentation network sits in."""
 
 from collections.abc import Callable
+from typing import Any
 
 import keras
 from keras import KerasTensor, layers
 
 from minekeras.networks.layers import CropLike, PadToMultiple, PixelShuffle, Shape
-
-ANY_IMAGE = (None, None, 3)
 
 
 def image_normalisation() -> keras.Layer:
@@ -44,6 +43,16 @@ def segmenter(
 
 
 def coarse_model(model: keras.Model) -> tuple[keras.Model, int]:
-    """The part of a `segmenter` up to its last bilinear scaling, sharing its weights, and that part's stride."""
+    """A `segmenter` without what is in front of it and its last scaling, sharing its weights, and its stride."""
     scale = next((layer for layer in model.layers if layer.name == "head_scale"), None)
-    return (model, 1) if scale is None else (keras.Model(model.input, scale.input), scale.size[0])
+    logits, stride = (model.output, 1) if scale is None else (scale.input, scale.size[0])
+    return keras.Model(model.get_layer("normalise").input, logits), stride
+
+
+def put_in_front(front: keras.Layer, model: keras.Model) -> keras.Model:
+    """A `segmenter` like `model`, with random weights, whose images first pass through `front`."""
+
+    def call(layer: keras.Operation, *inputs: KerasTensor, **options: Any) -> KerasTensor:
+        return layer(front(*inputs)) if layer.name == "normalise" else layer(*inputs, **options)
+
+    return keras.models.clone_model(model, call_function=call)

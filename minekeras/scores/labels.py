@@ -29,3 +29,22 @@ def label_scores(confusion: np.ndarray, classes: Sequence[str]) -> dict[str, Any
             name: float(value) if n else None for name, value, n in zip(classes, recall, true, strict=True)
         },
     }
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """The expected calibration error: the mean gap between confidence and accuracy, over bins of confidence."""
+    gaps = np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), confidence - right)
+    return float(np.abs(gaps).sum() / len(confidence))
+
+
+def temperature(logits: np.ndarray, truth: np.ndarray) -> float:
+    """What to divide (N, classes) logits by, to make their softmax the most likely ("On Calibration of Modern Neural
+    Networks").
+
+    Each label is doubted by 1 / (N + 2), so that a small set without errors does not call for certainty.
+    """
+    doubt, shifted = 1 / (len(truth) + 2), logits - logits.max(axis=1, keepdims=True)
+    target = np.mean((1 - doubt) * shifted[np.arange(len(truth)), truth] + doubt * shifted.mean(axis=1))
+    candidates = np.geomspace(0.02, 50, 400)
+    losses = [np.log(np.exp(shifted / each).sum(axis=1)).mean() - target / each for each in candidates]
+    return float(candidates[np.argmin(losses)])

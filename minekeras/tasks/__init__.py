@@ -7,6 +7,9 @@ from minekeras.tasks.spec import TaskSpec
 
 TASKS = {
     "segment": "minekeras.tasks.segment.spec",
+    "enhance": "minekeras.tasks.enhance.spec",
+    "laser": "minekeras.tasks.laser.spec",
+    "texture": "minekeras.tasks.texture.spec",
     "cutting": "minekeras.tasks.cutting.spec",
 }
 

@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.io.files import files_under
 from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks import splits
+from minekeras.tasks.sample import S
 from minekeras.tasks.spec import TaskSpec
 
 RESULTS = "results.jsonl"
@@ -18,18 +20,8 @@ RESULTS = "results.jsonl"
 Network = Callable[..., list[np.ndarray]]
 """A graph from input batches to output batches: ONNX Runtime in use, Keras while training validates."""
 
-
-@dataclass(frozen=True)
-class Sample:
-    """One labelled input. A task adds the fields that it needs."""
-
-    name: str  # Unique in its data set.
-    digest: str  # Content hash.
-    scene: str  # Samples of one scene stay on one side of a split; "" if unknown.
-    signature: np.ndarray | None = field(compare=False, repr=False)  # Unit vector, alike for near-copies.
-
-
-S = TypeVar("S", bound=Sample)
+Choice = Callable[[Collection[str]], Collection[str]]
+"""Picks the splits to read from those that are present."""
 
 
 @dataclass
@@ -79,6 +71,10 @@ class Scorer(ABC, Generic[S]):
     def summarise(self, tallies: Sequence[Any]) -> dict[str, Any]:
         """The scores of these samples together."""
 
+    def unit(self, sample: S) -> str:
+        """Samples of one unit are not independent, so the bootstrap draws them together."""
+        return sample.name
+
     @abstractmethod
     def stored_results(self, folder: Path) -> Callable[[S], Any]:
         """Looks up each sample's result in a folder written by `predict` or by another tool."""
@@ -98,11 +94,7 @@ class Task(ABC, Generic[S]):
 
     @abstractmethod
     def scan(
-        self,
-        root: Path,
-        choose: Callable[[Collection[str]], Collection[str]],
-        options: Mapping[str, Any],
-        manifest: Manifest | None = None,
+        self, root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None = None
     ) -> Dataset[S]:
         """Read the splits that `choose` picks from those present, and no others.
 
@@ -113,12 +105,12 @@ class Task(ABC, Generic[S]):
     def describe(self, samples: Sequence[S], dataset: Dataset[S]) -> dict[str, Any]:
         """What `check` says of one split, besides its count."""
 
-    @abstractmethod
     def hold_out(self, samples: Sequence[S], seen: Collection[str], settings: Settings) -> tuple[list[S], list[S]]:
         """Divide samples into training and validation, avoiding for validation those whose hashes are in `seen`.
 
         A sample that must be cut in two gives parts with new names and its own hash.
         """
+        return splits.hold_out(samples, seen)
 
     @abstractmethod
     def plan(self, samples: Sequence[S], dataset: Dataset[S], model: str, settings: Settings) -> dict[str, Any]:
@@ -137,7 +129,7 @@ class Task(ABC, Generic[S]):
         """What to hand to `Pipeline.predict` for this sample."""
 
     @abstractmethod
-    def simulate(self, out: Path, count: int, seed: int) -> None:
+    def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
         """Write a labelled synthetic data set."""
 
     def inspect(self, path: Path, options: Mapping[str, Any]) -> dict[str, Any] | None:

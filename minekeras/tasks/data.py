@@ -1,6 +1,6 @@
 """The commands that need only a task and its files: `check` and `simulate`."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from minekeras.errors import UserError
 from minekeras.io.files import PathLike, check_output
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset, Task
+from minekeras.tasks.base import Choice, Dataset, Task
 from minekeras.tasks.spec import COUNT, SEED, checked_options
 from minekeras.tasks.splits import near_copies
 
@@ -18,7 +18,7 @@ def scan(
     task: Task[Any],
     data: PathLike,
     options: Mapping[str, Any],
-    choose: Callable[[Collection[str]], Collection[str]] = list,
+    choose: Choice = list,
     manifest: Manifest | None = None,
 ) -> Dataset[Any]:
     """Read a data set, and refuse one that has nothing usable."""
@@ -57,10 +57,11 @@ def check(task: str, data: PathLike, **options: Any) -> dict[str, Any]:
     return single or findings(runtime, scan(runtime, data, options))
 
 
-def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: bool = False) -> Path:
+def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: bool = False, **options: Any) -> Path:
     """Write a labelled synthetic data set that `train` reads, and return its folder."""
     runtime, count, seed = task_spec(task).task(), COUNT.checked(count), SEED.checked(seed)
+    options = checked_options(options, runtime.spec.simulate_options, task)
     folder = check_output(out, force)
     folder.mkdir(parents=True, exist_ok=True)
-    runtime.simulate(folder, count, seed)
+    runtime.simulate(folder, count, seed, **options)
     return folder

@@ -15,7 +15,7 @@ import keras
 import tensorflow as tf
 
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import S
+from minekeras.tasks.sample import S
 
 Batch = tuple[Any, ...]
 
@@ -33,9 +33,19 @@ class Lesson(ABC, Generic[S]):
         self.optimizers = self.make_optimizers()
 
     @staticmethod
-    @abstractmethod
     def builder_arguments(manifest: Manifest) -> dict[str, Any]:
-        """What the model's builder needs to know of the data, such as the number of classes."""
+        """What the model's builder needs to know of the data."""
+        return {"classes": len(manifest.classes)} if manifest.classes else {}
+
+    @staticmethod
+    def assemble(model: keras.Model, manifest: Manifest) -> keras.Model:
+        """The run's whole model, given what the builder returned."""
+        return model
+
+    @staticmethod
+    def borrowed(manifest: Manifest) -> dict[str, str]:
+        """Layers of the model that are other trained models, each with the run whose weights it takes."""
+        return {}
 
     @abstractmethod
     def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -76,6 +86,9 @@ class Lesson(ABC, Generic[S]):
     def settle(self) -> None:
         """Bring `model` up to date just before it is validated."""
 
+    def conclude(self, model: keras.Model, validation: Sequence[S]) -> None:
+        """Make last changes, such as calibration, to the `model` with the best weights."""
+
     def figures(
         self, model: keras.Model, validation: Sequence[S], scores: dict[str, Any]
     ) -> Iterable[tuple[np.ndarray, str]]:
@@ -84,6 +97,12 @@ class Lesson(ABC, Generic[S]):
 
     def close(self) -> None:
         """Release what the lesson holds."""
+
+    @staticmethod
+    def cross_entropy(labels: tf.Tensor, logits: tf.Tensor, smoothing: float) -> tf.Tensor:
+        """The mean loss of a classifier, with `smoothing` of each label spread over all classes."""
+        truth = tf.one_hot(labels, logits.shape[-1]) * (1 - smoothing) + smoothing / logits.shape[-1]
+        return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(truth, tf.cast(logits, tf.float32)))
 
     def descend(
         self,

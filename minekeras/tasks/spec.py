@@ -1,6 +1,7 @@
 """Plain descriptions of tasks, models and options, from which the command line and the tests are made."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -42,10 +43,12 @@ class Option:
                 raise UserError(f"{self.flag} must be a {noun} from {low:,} to {high:,}, not {value!r}")
         if self.choices and value not in self.choices:
             raise UserError(f"{self.flag} must be one of {', '.join(self.choices)}, not {value!r}")
-        return self.kind(value)
+        return self.kind(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
 COUNT = Option("count", int, "how many samples to make (default 100)", (1, 1_000_000))
+WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
+CROP = Option("crop", int, "side of the training crops, in working pixels", (32, 4096))
 SEED = Option("seed", int, "seed of all random choices (default 0)", (0, 2**31 - 1))
 
 
@@ -68,7 +71,19 @@ class ModelSpec:
     switches: tuple[Option, ...] = ()
     tiny: dict[str, Any] = field(default_factory=dict)  # Switches that make it small enough for tests.
     paper: str | None = None  # Title of the paper that defines the architecture.
+    lesson: str | None = None  # If not the task's.
+    solved: bool = False  # It is fitted in one go, so a budget means nothing to it.
     pretrained: dict[str, str] = field(default_factory=dict)  # `--init NAME`: the function that loads those weights.
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A command of a task's own. Its function takes named input files and an output folder, and returns plain data."""
+
+    function: str
+    help: str
+    needs_out: bool = True
+    starter: str | None = None  # If set, the function also gets `predict`: of `--model`, or else of this starter.
 
 
 @dataclass(frozen=True)
@@ -86,6 +101,9 @@ class TaskSpec:
     data_options: tuple[Option, ...] = ()  # How to read the files: taken by every command that does.
     train_options: tuple[Option, ...] = ()
     predict_options: tuple[Option, ...] = ()  # Taken by `predict`, `evaluate` and `load`.
+    simulate_options: tuple[Option, ...] = ()
+    tools: dict[str, Tool] = field(default_factory=dict)
+    small: dict[str, Any] = field(default_factory=dict)  # Options of `simulate` for data that is quick to train on.
     demo: dict[str, Any] = field(default_factory=dict)  # Arguments of `train` for a run of a few seconds.
     tiny: dict[str, Any] = field(default_factory=dict)  # The same, for the shortest run in which any model learns.
 
@@ -94,6 +112,10 @@ class TaskSpec:
         if name not in self.models:
             raise UserError(f"{self.name} has no model {name!r}. Its models are: {', '.join(self.models)}")
         return self.models[name]
+
+    def lesson_class(self, model: str) -> Any:
+        """Import the training half for this model."""
+        return resolve_name(self.model(model).lesson or self.lesson)
 
     def task(self) -> "Task[Any]":
         """Import the task's runtime half."""

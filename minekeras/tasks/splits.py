@@ -10,13 +10,13 @@ import numpy as np
 from minekeras.errors import UserError
 from minekeras.io.files import child
 from minekeras.io.images import resize
-from minekeras.tasks.base import S, Sample
+from minekeras.tasks.sample import S, Sample
 
 SPLIT_NAMES = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test", "testing")}
 VALIDATION_SHARE = 0.15
 MAX_VALIDATION = 300
-_NEAR_COPY = 0.95
-_STRETCHES = 8
+NEAR_COPY = 0.95
+STRETCHES = 8
 
 
 def split_folders(root: Path) -> dict[str, Path]:
@@ -45,14 +45,14 @@ def near_copies(first: Sequence[Sample], second: Sequence[Sample]) -> Iterator[t
         block = first[start : start + 256]
         alike = np.zeros((len(block), len(second)), bool)
         if len(signatures):
-            alike = np.array([sample.signature for sample in block], np.float32) @ signatures.T >= _NEAR_COPY
+            alike = np.array([sample.signature for sample in block], np.float32) @ signatures.T >= NEAR_COPY
         for offset, (sample, row) in enumerate(zip(block, alike, strict=True)):
             row[same.get(sample.digest, [])] = True
             if row.any():
                 yield start + offset, np.flatnonzero(row)
 
 
-def _groups(samples: Sequence[Sample], scenes: bool) -> list[list[int]]:
+def groups(samples: Sequence[Sample], scenes: bool) -> list[list[int]]:
     """Indices of samples joined by being near-copies or, with `scenes`, of one scene."""
     group = np.arange(len(samples))
     if scenes:
@@ -70,7 +70,7 @@ def _groups(samples: Sequence[Sample], scenes: bool) -> list[list[int]]:
 def _stretches(groups: list[list[int]], wanted: int) -> set[int]:
     """About `wanted` indices, as evenly spaced runs of neighbouring groups: neighbours often show one object."""
     chosen: set[int] = set()
-    runs = min(_STRETCHES, wanted, len(groups))
+    runs = min(STRETCHES, wanted, len(groups))
     for number, run in enumerate(np.array_split(np.arange(len(groups)), runs) if runs else [], 1):
         for index in run[::-1]:
             if len(chosen) < wanted * number / runs:
@@ -86,9 +86,10 @@ def hold_out(samples: Sequence[S], seen: Collection[str] = ()) -> tuple[list[S],
     """
     wanted = min(MAX_VALIDATION, max(1, round(len(samples) * VALIDATION_SHARE)))
     for scenes in (True, False):
-        groups = [group for group in _groups(samples, scenes) if len(group) <= len(samples) / 2]
-        groups = [group for group in groups if all(samples[i].digest not in seen for i in group)] or groups
-        chosen = _stretches(groups, wanted)
+        small = [group for group in groups(samples, scenes) if len(group) <= len(samples) / 2]
+        chosen = _stretches(
+            [group for group in small if all(samples[i].digest not in seen for i in group)] or small, wanted
+        )
         if 0 < len(chosen) < len(samples):
             break
     else:  # One unbroken sequence of near-copies, as from a fixed camera: its end is the least like the rest.

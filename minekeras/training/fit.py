@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
-from pkgutil import resolve_name
 from platform import python_version
 from typing import Any
 
@@ -18,10 +17,12 @@ from minekeras.console import say
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.model import load
+from minekeras.networks.calls import keras_network
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Sample, Scorer, Task
-from minekeras.training.graph import export_onnx, keras_network
+from minekeras.tasks.base import Scorer, Task
+from minekeras.tasks.sample import Sample
+from minekeras.training.graph import export_onnx
 from minekeras.training.hardware import choose_precision, device_name, training_copy
 from minekeras.training.loop import Loop
 from minekeras.training.models import build_model, initialise, save_model
@@ -66,7 +67,7 @@ def fit(
 
     strategy = tf.distribute.get_strategy()
     with strategy.scope():
-        lesson = resolve_name(spec.lesson)(training_copy(model, precision), manifest, training, run.path)
+        lesson = spec.lesson_class(manifest.model)(training_copy(model, precision), manifest, training, run.path)
     with closing(lesson):
         loop = Loop(spec, run, model, lesson, validate)
         try:
@@ -77,6 +78,7 @@ def fit(
     if loop.state.best_weights:
         say("saving the best model")
         model.set_weights(loop.state.best_weights)
+        lesson.conclude(model, validation)
         save_model(model, run.keras)
         loop.state.write_history(run.history)
         export_onnx(model, run.onnx, pipeline.feed(pipeline.example()))

@@ -7,7 +7,7 @@ import keras
 
 from minekeras.errors import UserError
 from minekeras.io.files import atomic, reading
-from minekeras.runs.folder import find_run
+from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
 
@@ -17,8 +17,8 @@ HEAD = "head"  # Layers whose names start so hold one output for each class.
 def build_model(manifest: Manifest) -> keras.Model:
     """The manifest's model, with random weights."""
     spec = task_spec(manifest.task)
-    arguments = resolve_name(spec.lesson).builder_arguments(manifest)
-    return resolve_name(spec.model(manifest.model).builder)(**arguments, **manifest.settings.switches)
+    lesson, builder = spec.lesson_class(manifest.model), resolve_name(spec.model(manifest.model).builder)
+    return lesson.assemble(builder(**lesson.builder_arguments(manifest), **manifest.settings.switches), manifest)
 
 
 def save_model(model: keras.Model, path: Path) -> None:
@@ -27,20 +27,28 @@ def save_model(model: keras.Model, path: Path) -> None:
         model.save(scratch)
 
 
+def load_model(run: RunFolder) -> keras.Model:
+    """A run's Keras model."""
+    with reading(run.require(run.keras), "a Keras model"):
+        return keras.saving.load_model(run.keras, compile=False)
+
+
 def initialise(model: keras.Model, manifest: Manifest) -> None:
-    """Load the weights that `--init` names. The head stays random if the classes differ."""
-    init, pretrained = manifest.settings.init, task_spec(manifest.task).model(manifest.model).pretrained
+    """Load borrowed layers, and the weights that `--init` names. The head stays random if the classes differ."""
+    spec, init = task_spec(manifest.task), manifest.settings.init
+    borrowed, pretrained = spec.lesson_class(manifest.model).borrowed(manifest), spec.model(manifest.model).pretrained
+    for name, owner in borrowed.items():
+        model.get_layer(name).set_weights(load_model(find_run(owner)).get_weights())
     if init is None:
         return
     if init in pretrained:
         resolve_name(pretrained[init])(model)
         return
     run = find_run(init)
-    with reading(run.require(run.keras), "a Keras model"):
-        source = {layer.name: layer.get_weights() for layer in keras.saving.load_model(run.keras, compile=False).layers}
+    source = {layer.name: layer.get_weights() for layer in load_model(run).layers}
     same_classes = Manifest.read(run.manifest).classes == manifest.classes
     for layer in model.layers:
-        if not layer.weights or (layer.name.startswith(HEAD) and not same_classes):
+        if not layer.weights or layer.name in borrowed or (layer.name.startswith(HEAD) and not same_classes):
             continue
         weights = source.get(layer.name, [])
         if [array.shape for array in weights] != [tuple(variable.shape) for variable in layer.weights]:

@@ -9,7 +9,8 @@ from minekeras.inference.evaluation import scores_with_interval, tally_all
 from minekeras.inference.model import Model
 from minekeras.io import pages
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Sample, Scorer
+from minekeras.tasks.base import Scorer
+from minekeras.tasks.sample import Sample
 
 SHOWN = 3
 
@@ -25,7 +26,7 @@ def write_report(
     """Score the exported model on the validation samples, write the page, and return the scores."""
     spec = model.task.spec
     tallies = tally_all(scorer, validation, model.predict_sample)
-    scores = scores_with_interval(scorer, tallies, spec.score)
+    scores = scores_with_interval(scorer, validation, tallies, spec.score)
 
     plotted = [name for name in history[-1] if name not in ("epoch", "step", "seconds")]
     curves = pages.curves("epoch", [row["epoch"] for row in history], {n: [row[n] for row in history] for n in plotted})

@@ -15,8 +15,9 @@ from minekeras.io.pages import plain
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset, Sample, Task
+from minekeras.tasks.base import Dataset, Task
 from minekeras.tasks.data import findings, scan
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import SEED, TaskSpec
 from minekeras.training.settings import new_settings, require_same, resumed_settings
 

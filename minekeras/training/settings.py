@@ -44,6 +44,8 @@ def new_settings(
     recipe = spec.paper_settings if general.get("recipe") == "paper" else spec.model(model).settings
     if "epochs" in general or "minutes" in general:
         recipe = replace(recipe, epochs=None, minutes=None)
+    if spec.model(model).solved:
+        general |= {"epochs": 1, "minutes": None, "precision": "float32"}
     lent = parent.settings.switches if parent else {}
     return replace(
         recipe,

@@ -18,8 +18,8 @@ TRAINING_SAMPLES, NEW_SAMPLES, SHOWN = 48, 8, 3
 def _show_task(name: str, folder: Path, force: bool) -> list[str]:
     spec = task_spec(name)
     say(f"== {name}: {spec.summary}")
-    data = simulate(name, folder / "data", TRAINING_SAMPLES, seed=0, force=force)
-    new = simulate(name, folder / "new", NEW_SAMPLES, seed=1, force=force)
+    data = simulate(name, folder / "data", TRAINING_SAMPLES, seed=0, force=force, **spec.small)
+    new = simulate(name, folder / "new", NEW_SAMPLES, seed=1, force=force, **spec.small)
     run = train(name, data, folder / "run", force=force, **spec.demo)
     if run.status == "interrupted":
         raise KeyboardInterrupt

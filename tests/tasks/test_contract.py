@@ -10,12 +10,20 @@ from minekeras.networks.calls import call_model
 from minekeras.tasks import TASKS, task_spec
 from minekeras.tasks.data import scan
 
-MODELS = [(task, model) for task in TASKS for model in task_spec(task).models]
+# A network that several tasks offer is tested with the first of them.
+OWNERS = {model.builder: (task, name) for task in reversed(TASKS) for name, model in task_spec(task).models.items()}
+MODELS = [
+    (task, name) for task in TASKS for name, model in task_spec(task).models.items() if OWNERS[model.builder][0] == task
+]
+
+
+def simulate(task, folder, seed=0):
+    return minekeras.simulate(task, folder, count=12, seed=seed, **task_spec(task).small)
 
 
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):
-    return {task: minekeras.simulate(task, tmp_path_factory.mktemp(task), count=12) for task in TASKS}
+    return {task: simulate(task, tmp_path_factory.mktemp(task)) for task in TASKS}
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -23,8 +31,8 @@ def test_the_simulator_is_seeded_and_passes_check(task, simulated, tmp_path):
     def contents(folder):
         return [path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()]
 
-    assert contents(minekeras.simulate(task, tmp_path / "same", count=12)) == contents(simulated[task])
-    assert contents(minekeras.simulate(task, tmp_path / "other", count=12, seed=1)) != contents(simulated[task])
+    assert contents(simulate(task, tmp_path / "same")) == contents(simulated[task])
+    assert contents(simulate(task, tmp_path / "other", seed=1)) != contents(simulated[task])
     assert minekeras.check(task, simulated[task])["problems"] == []
 
 
@@ -34,13 +42,20 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
 
     spec = task_spec(task)
     run = minekeras.train(task, simulated[task], tmp_path, model=name, **spec.tiny, **spec.models[name].tiny)
-    with (run.path / "history.csv").open() as file:
-        losses = [float(row["loss"]) for row in csv.DictReader(file)]
-    assert np.mean(losses[-3:]) < 0.9 * losses[0]
-
     reloaded, exported = keras.saving.load_model(run.path / "model.keras"), minekeras.load(run)
-    sample = scan(exported.task, simulated[task], {}, manifest=exported.manifest).splits["all"][0]
-    feed = exported.pipeline.feed(exported.task.source(sample))
+    dataset = scan(exported.task, simulated[task], {}, manifest=exported.manifest)
+    samples = dataset.splits["all"]
+    if spec.models[name].solved:
+        scorer = exported.task.scorer(dataset, {}, exported.manifest)
+        assert (
+            scorer.summarise([scorer.tally(each, exported.predict_sample(each)) for each in samples])[spec.score] > 0.8
+        )
+    else:
+        with (run.path / "history.csv").open() as file:
+            losses = [float(row["loss"]) for row in csv.DictReader(file)]
+        assert np.mean(losses[-3:]) < losses[0] - 0.1 * abs(losses[0])
+
+    feed = exported.pipeline.feed(exported.task.source(samples[0]))
     # Two samples at once, and an odd size wherever the model leaves a size open.
     cuts = [
         tuple(slice(37 + 8 * axis if size is None else None) for axis, size in enumerate(x.shape))

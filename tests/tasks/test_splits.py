@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minekeras import UserError
-from minekeras.tasks.base import Sample
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.segment.simulator import mining_face
 from minekeras.tasks.splits import hold_out, image_signature, near_copies
 

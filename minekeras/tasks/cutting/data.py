@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
@@ -16,10 +16,11 @@ from minekeras.io.files import children, digest, natural_key
 from minekeras.io.signals.instruments import READERS
 from minekeras.io.signals.recording import Reading, Recording, fold, read_recording, sensor_files
 from minekeras.io.signals.spans import SpanRow, read_spans
-from minekeras.tasks.base import Dataset, Sample
+from minekeras.tasks.base import Choice, Dataset
 from minekeras.tasks.cutting.result import UNKNOWN
 from minekeras.tasks.cutting.rig import Expected, describe, match, require_rate
 from minekeras.tasks.cutting.windows import SLACK
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.splits import split_folders
 
 _TABLE_NAMES = ("labels", "spans")
@@ -149,9 +150,7 @@ def _complete(
             problems.append(str(error))
 
 
-def scan(
-    root: Path, choose: Callable[[Collection[str]], Collection[str]], how: Reading, classes: list[str] | None
-) -> Dataset[LabelledRecording]:
+def scan(root: Path, choose: Choice, how: Reading, classes: list[str] | None) -> Dataset[LabelledRecording]:
     """Read the chosen splits. With a model's `classes`, labels must be among them, and incomplete recordings stay."""
     if not root.is_dir():
         raise UserError(f"{root}: is a file; name the data set's folder")

@@ -88,10 +88,8 @@ class CuttingLesson(Lesson[LabelledRecording]):
 
     def loss(self, batch: Batch) -> tf.Tensor:
         *inputs, labels = batch
-        logits = tf.cast(call_model(self.model, inputs, training=True)[0], tf.float32)
-        classes, smoothing = logits.shape[-1], SMOOTHING if self.augment else 0
-        truth = tf.one_hot(labels, classes) * (1 - smoothing) + smoothing / classes
-        return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(truth, logits))
+        logits = call_model(self.model, inputs, training=True)[0]
+        return self.cross_entropy(labels, logits, SMOOTHING if self.augment else 0)
 
     def figures(
         self, model: keras.Model, validation: Sequence[LabelledRecording], scores: dict[str, Any]

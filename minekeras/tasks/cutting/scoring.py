@@ -1,20 +1,17 @@
 """Scores over the windows that lie wholly within a labelled span."""
 
-import json
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from minekeras.errors import UserError
-from minekeras.io.files import read_text, reading
 from minekeras.scores.labels import confusion_matrix, label_scores
-from minekeras.tasks.base import RESULTS, Scorer
+from minekeras.tasks.base import Scorer
 from minekeras.tasks.cutting.data import LabelledRecording
 from minekeras.tasks.cutting.drawing import timeline
 from minekeras.tasks.cutting.result import UNKNOWN, States
+from minekeras.tasks.stored import StoredRows
 
 
 class CuttingScorer(Scorer[LabelledRecording]):
@@ -41,22 +38,15 @@ class CuttingScorer(Scorer[LabelledRecording]):
         }
 
     def stored_results(self, folder: Path) -> Callable[[LabelledRecording], States]:
-        path, names = folder / RESULTS, [name.casefold() for name in (*self.classes, UNKNOWN)]
-        windows = defaultdict(list)
-        for number, line in enumerate(read_text(path).splitlines(), 1):
-            with reading(Path(f"{path}: line {number}"), "a row with source, start, end and a known label"):
-                if line.strip() and "error" not in (row := json.loads(line)):
-                    window = float(row["start"]), float(row["end"]), names.index(row["label"].casefold())
-                    windows["/" + row["source"].replace("\\", "/").rstrip("/")].append(window)
+        names = [name.casefold() for name in (*self.classes, UNKNOWN)]
+
+        def window(row: dict[str, Any]) -> tuple[float, float, int]:
+            return float(row["start"]), float(row["end"]), names.index(row["label"].casefold())
+
+        rows = StoredRows(folder, window, "start, end and a known label")
 
         def result(sample: LabelledRecording) -> States:
-            sources = [source for source in windows if (folder / source[1:]).resolve() == sample.path.resolve()]
-            tail = sample.name.partition("/")[2] if sample.name.count("/") > 1 else sample.name  # Without the split.
-            for ending in (sample.name, tail):
-                sources = sources or [source for source in windows if source.endswith(f"/{ending}")]
-            if len(sources) != 1:
-                raise UserError(f"{path}: has {len(sources) or 'no'} sources that end in {sample.name}")
-            start, end, index = np.array(sorted(windows[sources[0]])).T
+            start, end, index = np.array(sorted(rows.of(sample.name, sample.path))).T
             shares = np.eye(len(names))[index.astype(int), :-1]
             return States(self.classes, start, end, shares, [None if row.any() else UNKNOWN for row in shares])
 

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from minekeras.runs.manifest import Settings
-from minekeras.tasks.spec import ModelSpec, Option, TaskSpec
+from minekeras.tasks.spec import WIDTH, ModelSpec, Option, TaskSpec
 
 _HERE = "minekeras.tasks.cutting"
 _PAPER = (
     "ACI-GNN: Lightweight All-Channel Interaction Graph Neural Network for Multi-Sensor Coal-Rock Cutting Recognition"
 )
-_WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
 _SWITCHES = (
-    _WIDTH,
+    WIDTH,
     Option("block", str, "the attention block (default aci)", choices=("aci", "se", "ca", "none")),
     Option("after", list, "the stages, of 1,2,3, that the block follows"),
     Option("coder", bool, "ACI's encoder and decoder"),
@@ -28,7 +27,7 @@ SPEC = TaskSpec(
     lesson=f"{_HERE}.lesson:CuttingLesson",
     score="accuracy",
     models={
-        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (_WIDTH,), {"width": 8}),
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), {"width": 8}),
         **{
             name: ModelSpec(f"{_HERE}.models:{name}", _LARGE, _SWITCHES, {"width": 8}, _PAPER)
             for name in ("cnn3", "cnn6", "resnet", "densenet")

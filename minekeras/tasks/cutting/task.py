@@ -1,7 +1,7 @@
 """The runtime half of `cutting`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from minekeras.io.files import files_under
 from minekeras.io.signals.instruments import READERS
 from minekeras.io.signals.recording import Recording, fold, read_recording, sensor_files
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Dataset, Network, Task
+from minekeras.tasks.base import Choice, Dataset, Network, Task
 from minekeras.tasks.cutting import data, simulator, splits
 from minekeras.tasks.cutting.data import LabelledRecording
 from minekeras.tasks.cutting.pipeline import CuttingPipeline, reading_for
@@ -27,11 +27,7 @@ class CuttingTask(Task[LabelledRecording]):
     suffixes = frozenset(READERS)
 
     def scan(
-        self,
-        root: Path,
-        choose: Callable[[Collection[str]], Collection[str]],
-        options: Mapping[str, Any],
-        manifest: Manifest | None = None,
+        self, root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None = None
     ) -> Dataset[LabelledRecording]:
         return data.scan(root, choose, reading_for(options, manifest), manifest.classes if manifest else None)
 
@@ -90,7 +86,7 @@ class CuttingTask(Task[LabelledRecording]):
     def source(self, sample: LabelledRecording) -> Recording:
         return sample.read()
 
-    def simulate(self, out: Path, count: int, seed: int) -> None:
+    def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
         simulator.write_dataset(out, count, seed)
 
     def inputs(self, folder: Path, manifest: Manifest) -> list[Path]:

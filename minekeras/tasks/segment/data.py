@@ -1,19 +1,19 @@
 """Scanning a segmentation data set: pairing images with labels, and reading each once."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from minekeras.console import counted
 from minekeras.errors import UserError
 from minekeras.io.classes import ClassEntry, read_classes
-from minekeras.io.files import digest
+from minekeras.io.files import digest, only
 from minekeras.io.images import read_image
 from minekeras.io.labelme import read_annotation
-from minekeras.io.parallel import attempt_each
-from minekeras.tasks.base import Dataset, Sample
+from minekeras.io.parallel import survey
+from minekeras.tasks.base import Choice, Dataset
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.segment.coding import Coding, decide
 from minekeras.tasks.segment.layouts import Part, data_root, find_class_file, find_parts
 from minekeras.tasks.segment.masks import Mark, RawMask, paint_mask, read_mask
@@ -26,7 +26,7 @@ _SMOOTHED = 48  # A mask with more marks than this and than there are classes wa
 class LabelledImage(Sample):
     """An image and its label file."""
 
-    key: str  # See `layouts.key_of`.
+    key: str  # See `files.key_of`.
     image: Path | None  # None if the image is inside the LabelMe file.
     label: Path
     size: tuple[int, int]  # Width and height.
@@ -41,12 +41,22 @@ class LabelledImage(Sample):
         return coding.decode(_raw_mask(self.label, self.size), self.label)
 
 
-def _is_labelme(path: Path) -> bool:
+def pixel_counts(samples: Sequence[LabelledImage], coding: Coding) -> np.ndarray:
+    """How many pixels have each of the 256 class indices."""
+    counts = np.zeros(256)
+    for sample in samples:
+        for mark, count in sample.marks.items():
+            counts[coding.index(mark)] += count
+    return counts
+
+
+def is_labelme(path: Path) -> bool:
+    """Whether a label file holds shapes and not pixels."""
     return path.suffix.lower() == ".json"
 
 
 def _raw_mask(label: Path, size: tuple[int, int]) -> RawMask:
-    raw = paint_mask(read_annotation(label), *size) if _is_labelme(label) else read_mask(label)
+    raw = paint_mask(read_annotation(label), *size) if is_labelme(label) else read_mask(label)
     if (found := raw.pixels.shape[::-1]) != size:
         raise UserError(f"{label}: is {found[0]}x{found[1]}, but its image is {size[0]}x{size[1]}")
     return raw
@@ -54,12 +64,9 @@ def _raw_mask(label: Path, size: tuple[int, int]) -> RawMask:
 
 def _survey(root: Path, key: str, images: list[Path], labels: list[Path], classes: int) -> LabelledImage:
     """Read one image and its label."""
-    labels = [path for path in labels if not _is_labelme(path)] or labels  # An exported mask beside its source.
-    for paths in (images, labels):
-        if len(paths) > 1:
-            raise UserError(f"{paths[0]}: has the same name as {paths[1].name}, so the pair is unclear")
-    label, image, embedded = labels[0], next(iter(images), None), None
-    if image is None and _is_labelme(label):
+    labels = [path for path in labels if not is_labelme(path)] or labels  # An exported mask beside its source.
+    label, image, embedded = only(labels), only(images) if images else None, None
+    if image is None and is_labelme(label):
         annotation = read_annotation(label)
         image, embedded = (
             (annotation.image_path, None) if annotation.image_path.is_file() else (None, annotation.image_data)
@@ -69,7 +76,7 @@ def _survey(root: Path, key: str, images: list[Path], labels: list[Path], classe
     pixels = read_image(image or label, embedded)
     size = (pixels.shape[1], pixels.shape[0])
     marks = _raw_mask(label, size).counts()
-    if len(marks) > max(_SMOOTHED, classes + 1) and not _is_labelme(label):
+    if len(marks) > max(_SMOOTHED, classes + 1) and not is_labelme(label):
         raise UserError(f"{label}: has {len(marks)} values. If it was not smoothed, list its classes in classes.txt")
     name = (image if images and image else label).relative_to(root).as_posix()
     scene = key.rpartition("/")[0]
@@ -80,13 +87,7 @@ def _survey(root: Path, key: str, images: list[Path], labels: list[Path], classe
 
 def _scan_part(root: Path, part: Part, classes: int, problems: list[str]) -> list[LabelledImage]:
     images, labels = part.files()
-    outcomes = attempt_each(lambda key: _survey(root, key, images.get(key, []), labels[key], classes), labels)
-    samples = []
-    for outcome in counted(outcomes, "checking", len(labels)):
-        if isinstance(outcome, UserError):
-            problems.append(str(outcome))
-        else:
-            samples.append(outcome)
+    samples = survey(lambda key: _survey(root, key, images.get(key, []), labels[key], classes), labels, problems)
     claimed = {sample.image.resolve() for sample in samples if sample.image}
     for key in (key for key in images if key not in labels):
         problems += [f"{path}: has no label file" for path in images[key] if path.resolve() not in claimed]
@@ -119,9 +120,7 @@ def _decodable(samples: list[LabelledImage], coding: Coding, problems: list[str]
             problems.append(str(error))
 
 
-def scan(
-    folder: Path, choose: Callable[[Collection[str]], Collection[str]], stored: Coding | None = None
-) -> Dataset[LabelledImage]:
+def scan(folder: Path, choose: Choice, stored: Coding | None = None) -> Dataset[LabelledImage]:
     """Read the chosen splits. With `stored`, the labels get the class indices of the model that it came from."""
     root = data_root(folder)
     layout, parts = find_parts(root)
@@ -139,7 +138,7 @@ def scan(
     if len(misfits) > len(everything) / 2:
         hint = "" if stored else f" Does {class_file or 'classes.txt'} list every class, starting with that of value 0?"
         raise UserError(f"{misfits[0]}. So have most label files.{hint}")
-    if everything and all(_is_labelme(sample.label) for sample in everything):
+    if everything and all(is_labelme(sample.label) for sample in everything):
         layout = "labelme"
     problems += [*misfits, *(f"{class_file or root}: {note}" for note in notes)]
     return Dataset(folder, layout, coding.classes, splits, problems, asdict(coding))

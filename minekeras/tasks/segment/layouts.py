@@ -4,30 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 from minekeras.errors import UserError
 from minekeras.io.classes import CLASS_FILES
-from minekeras.io.files import child, children, files_under, read_text
+from minekeras.io.files import by_key, child, children, key_of, read_text
 from minekeras.io.images import IMAGE_SUFFIXES
 from minekeras.tasks.splits import SPLIT_NAMES, split_folders
 
 _IMAGE_FOLDERS = ("images", "JPEGImages", "img_dir", "imgs", "image", "img")
 _LABEL_FOLDERS = ("masks", "SegmentationClassPNG", "SegmentationClass", "ann_dir", "annotations", "labels", "mask")
 _MASK_ENDING = re.compile(r"([_-](mask|label|gt|seg)|\.(jpe?g|png|bmp|tiff?))$")
-
-
-def key_of(relative: PurePath) -> str:
-    """What an image and its label have in common: the path without its suffix, in any letter case."""
-    return relative.with_suffix("").as_posix().casefold()
-
-
-def by_key(folder: Path, suffixes: Iterable[str]) -> dict[str, list[Path]]:
-    """The files below `folder`, by `key_of`."""
-    found = defaultdict(list)
-    for path in files_under(folder, set(suffixes)):
-        found[key_of(path.relative_to(folder))].append(path)
-    return dict(found)
 
 
 @dataclass(frozen=True)

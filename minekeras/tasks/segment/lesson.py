@@ -1,67 +1,79 @@
 """The training half of `segment`."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
+import cv2
 import keras
 import numpy as np
 import tensorflow as tf
 
-from minekeras.io.cache import ArrayCache
 from minekeras.io.images import resize
-from minekeras.networks.segmenter import coarse_model
+from minekeras.networks.segmenter import put_in_front
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.lesson import Batch, Lesson
+from minekeras.tasks.enhance.degrade import Lighting
+from minekeras.tasks.enhance.spec import SPEC as ENHANCE
+from minekeras.tasks.lesson import Batch
 from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
-from minekeras.tasks.segment.coding import Coding
+from minekeras.tasks.segment.crops import CropLesson
 from minekeras.tasks.segment.data import LabelledImage
+from minekeras.tasks.segment.front import exposure_gain
 from minekeras.tasks.segment.losses import CrossEntropyDice
+from minekeras.tasks.segment.models import Exposure
 from minekeras.tasks.segment.pipeline import resize_mask, working_size
 
-CROP = 224
+DARK_SHARE = 0.35
+DARK_VERSIONS = 3  # Of each frame, behind an enhancer.
 
 
-class SegmentLesson(Lesson[LabelledImage]):
-    """Trains on crops of frames at the working size. The loss is taken before the logits are scaled up."""
+def _level(image: np.ndarray) -> float:
+    return sum(cv2.mean(image)) / 3 + 0.5
 
-    def __init__(self, model: keras.Model, manifest: Manifest, samples: Sequence[LabelledImage], scratch: Path) -> None:
-        super().__init__(model, manifest, samples, scratch)
-        self.coding, self.size = Coding(**manifest.labels), manifest.preprocessing["size"]
-        width, height = manifest.preprocessing["frame"]
-        self.frame = working_size(width, height, self.size)
-        self.crop = -(-self.settings.options.get("crop", min(CROP, max(self.frame))) // 32) * 32
-        self.coarse, self.stride = coarse_model(model)
-        self.criterion = CrossEntropyDice()
-        self.cache = ArrayCache(self._prepare, scratch)
+
+class SegmentLesson(CropLesson[LabelledImage]):
+    """What is in front of the segmenter judges whole frames, so it is applied here and not to the crops in the graph.
+
+    An enhancer is not trained further. It is too slow to run for every crop, so a few versions of each frame are kept.
+    """
 
     @staticmethod
-    def builder_arguments(manifest: Manifest) -> dict[str, Any]:
-        return {"classes": len(manifest.classes)}
+    def assemble(model: keras.Model, manifest: Manifest) -> keras.Model:
+        if stored := manifest.preprocessing["enhancer"]:
+            built = resolve_name(ENHANCE.model(stored["model"]).builder)(**stored["switches"])
+            return put_in_front(keras.Model(built.input, built.output, name="enhancer"), model)
+        return put_in_front(Exposure(name="exposure"), model) if manifest.preprocessing["exposure"] else model
 
-    @property
-    def examples(self) -> int:
-        """An epoch takes about as many pixels from each frame as the frame has."""
-        return len(self.samples) * max(1, round(self.frame[0] * self.frame[1] / self.crop**2))
+    @staticmethod
+    def borrowed(manifest: Manifest) -> dict[str, str]:
+        return {"enhancer": manifest.settings.options["enhancer"]} if manifest.preprocessing["enhancer"] else {}
 
-    def _prepare(self, index: int) -> tuple[np.ndarray, ...]:
-        sample = self.samples[index]
+    def make_optimizers(self) -> list[keras.Optimizer]:
+        for name in self.borrowed(self.manifest):
+            self.model.get_layer(name).trainable = False
+        return super().make_optimizers()
+
+    def prepare(self, index: int) -> tuple[np.ndarray, ...]:
+        version, place = divmod(index, len(self.samples))
+        sample = self.samples[place]
         size = working_size(*sample.size, self.size)
-        mask = resize_mask(sample.read_mask(self.coding), *size)
-        return resize(sample.read_image(), *size), mask, anchors(mask)
+        image, mask = resize(sample.read_image(), *size), resize_mask(sample.read_mask(self.coding), *size)
+        if self.manifest.preprocessing["enhancer"]:
+            rng = np.random.default_rng([self.manifest.seed, 2, int(index)])
+            image = Lighting.random(rng).darken(image, rng) if version else image
+            enhanced = self.model.get_layer("enhancer")(image[None].astype(np.float32))
+            image = cv2.convertScaleAbs(tf.cast(enhanced[0], tf.float32).numpy())
+        return image, mask, anchors(mask)
 
-    def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        images, masks = [], []
-        for index in indices:
-            image, mask, aims = self.cache[index % len(self.samples)]
-            image, mask = random_crop(image, mask, aims, self.crop, self.stride, rng)
-            images.append(relight(refocus(image, rng), rng))
-            masks.append(mask)
-        return np.stack(images), np.stack(masks)
+    def example(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        dark = self.settings.options.get("dark", True) and rng.random() < DARK_SHARE
+        if dark and self.manifest.preprocessing["enhancer"]:
+            index, dark = index + len(self.samples) * int(rng.integers(1, DARK_VERSIONS + 1)), False
+        frame, mask, aims = self.cache[index]
+        crop, labels = random_crop(frame, mask, aims, self.crop, self.stride, rng)
+        image = relight(refocus(crop, rng), rng)
+        image = Lighting.random(rng).darken(image, rng) if dark else image
+        if self.manifest.preprocessing["exposure"]:  # The frame would have changed as its crop did.
+            image = cv2.convertScaleAbs(image, alpha=exposure_gain(_level(frame) * _level(image) / _level(crop)))
+        return image, labels
 
     def loss(self, batch: Batch) -> tf.Tensor:
-        images, masks = batch
-        return self.criterion(masks, self.coarse(tf.cast(images, tf.float32), training=True))
-
-    def close(self) -> None:
-        self.cache.close()
+        return CrossEntropyDice()(batch[1], self.logits(batch[0]))

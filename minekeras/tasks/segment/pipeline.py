@@ -1,6 +1,5 @@
 """From an image to a `Segmentation`. Training scales its frames with the same functions."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import cv2
 import numpy as np
 
 from minekeras.io.files import PathLike
-from minekeras.io.images import as_rgb, read_image, resize, write_image
+from minekeras.io.images import read_image, resize, to_image, write_image
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.overlap import histogram
 from minekeras.tasks.base import Network, Pipeline
@@ -59,10 +58,6 @@ def describe_mask(mask: np.ndarray, classes: list[str], pair: tuple[int, int]) -
     return Segmentation(mask, classes, shares, trace_interface(mask, *pair), (classes[pair[0]], classes[pair[1]]))
 
 
-def _image(source: PathLike | np.ndarray) -> np.ndarray:
-    return read_image(Path(source)) if isinstance(source, str | os.PathLike) else as_rgb(source)
-
-
 class SegmentPipeline(Pipeline):
     """Scales a frame to the working size, runs the network, and scales its logits back."""
 
@@ -72,12 +67,12 @@ class SegmentPipeline(Pipeline):
         self.pair = interface_classes(self.classes, self.preprocessing["interface"])
 
     def feed(self, source: PathLike | np.ndarray) -> list[np.ndarray]:
-        image = _image(source)
+        image = to_image(source)
         size = working_size(image.shape[1], image.shape[0], self.preprocessing["size"])
         return [resize(image, *size)[None].astype(np.float32)]
 
     def predict(self, source: PathLike | np.ndarray) -> Segmentation:
-        image = _image(source)
+        image = to_image(source)
         logits = self.network(*self.feed(image))[0][0]
         return describe_mask(mask_from_logits(logits, image.shape[1], image.shape[0]), self.classes, self.pair)
 
@@ -93,6 +88,6 @@ class SegmentPipeline(Pipeline):
         ]
 
     def example(self) -> np.ndarray:
-        from minekeras.tasks.segment.simulator import mining_face
+        from minekeras.tasks.scenery import mining_face
 
         return resize(mining_face(np.random.default_rng(0))[0], *self.preprocessing["frame"])

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.files import child
-from minekeras.io.images import IMAGE_SUFFIXES, shrink
+from minekeras.io.files import by_key, child
+from minekeras.io.images import IMAGE_SUFFIXES, side_by_side
 from minekeras.scores.distance import mean_distance
 from minekeras.scores.overlap import overlap_counts, overlap_scores
 from minekeras.tasks.base import Scorer
@@ -17,7 +17,6 @@ from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.drawing import legend, overlay
 from minekeras.tasks.segment.interface import interface_pixels
-from minekeras.tasks.segment.layouts import by_key
 from minekeras.tasks.segment.masks import IGNORE, read_mask
 from minekeras.tasks.segment.pipeline import describe_mask, resize_mask
 from minekeras.tasks.segment.result import Segmentation
@@ -29,6 +28,27 @@ class Tally(NamedTuple):
     counts: np.ndarray
     has_interface: tuple[bool, bool]  # In the truth, and in the prediction.
     distance: float | None  # Between the two, if both exist.
+
+
+def stored_masks(folder: Path, coding: Coding) -> Callable[[LabelledImage], np.ndarray]:
+    """Looks up each sample's predicted mask in a folder."""
+    folder = child(folder, "masks") or folder
+    files, classes = by_key(folder, IMAGE_SUFFIXES - {".jpg", ".jpeg"}), coding.classes
+    # A prediction is coded like the labels, or holds class indices, or is black and white for two classes.
+    indices = {str(index): index for index in range(len(classes))} | {"255": 1 if len(classes) == 2 else IGNORE}
+    codings = [coding, replace(coding, mode="index", table=indices)]
+    if len(classes) == 2 and coding.table.get("255") == IGNORE:
+        codings.reverse()
+
+    def result(sample: LabelledImage) -> np.ndarray:
+        if sample.key not in files:
+            raise UserError(f"{folder}: has no predicted mask {sample.key}.png for {sample.name}")
+        path = files[sample.key][0]
+        raw = read_mask(path)
+        fitting = next((each for each in codings if not each.unknown(raw.marks.values())), coding)
+        return resize_mask(fitting.decode(raw, path), *sample.size)
+
+    return result
 
 
 class SegmentScorer(Scorer[LabelledImage]):
@@ -59,26 +79,11 @@ class SegmentScorer(Scorer[LabelledImage]):
         }
 
     def stored_results(self, folder: Path) -> Callable[[LabelledImage], Segmentation]:
-        folder = child(folder, "masks") or folder
-        files, classes = by_key(folder, IMAGE_SUFFIXES - {".jpg", ".jpeg"}), self.coding.classes
-        # A prediction is coded like the labels, or holds class indices, or is black and white for two classes.
-        indices = {str(index): index for index in range(len(classes))} | {"255": 1 if len(classes) == 2 else IGNORE}
-        codings = [self.coding, replace(self.coding, mode="index", table=indices)]
-        if len(classes) == 2 and self.coding.table.get("255") == IGNORE:
-            codings.reverse()
-
-        def result(sample: LabelledImage) -> Segmentation:
-            if sample.key not in files:
-                raise UserError(f"{folder}: has no predicted mask {sample.key}.png for {sample.name}")
-            path = files[sample.key][0]
-            raw = read_mask(path)
-            coding = next((each for each in codings if not each.unknown(raw.marks.values())), self.coding)
-            return describe_mask(resize_mask(coding.decode(raw, path), *sample.size), classes, self.pair)
-
-        return result
+        mask_of = stored_masks(folder, self.coding)
+        return lambda sample: describe_mask(mask_of(sample), self.coding.classes, self.pair)
 
     def picture(self, sample: LabelledImage, result: Segmentation) -> tuple[np.ndarray, str]:
         image, classes = sample.read_image(), self.coding.classes
         truth = describe_mask(sample.read_mask(self.coding), classes, self.pair)
         panels = [image, *(overlay(image, each.mask, classes, each.interface) for each in (truth, result))]
-        return np.hstack([shrink(panel, 640) for panel in panels]), f"Image, truth, prediction: {legend(classes)}."
+        return side_by_side(*panels), f"Image, truth, prediction: {legend(classes)}."

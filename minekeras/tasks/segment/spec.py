@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from minekeras.runs.manifest import Settings
-from minekeras.tasks.spec import ModelSpec, Option, TaskSpec
+from minekeras.tasks.enhance.spec import PAPER
+from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, TaskSpec
 
 _HERE = "minekeras.tasks.segment"
-_WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
 _ENCODER = Option("encoder", str, "'mobilenet' gains more from --init imagenet", choices=("plain", "mobilenet"))
+SIZE = Option("size", int, "the longer side that frames are scaled to", (16, 4096))
 _INTERFACE = Option("interface", list, "the two classes whose boundary is the interface")
 
 _LITE = Settings(batch_size=8, learning_rate=3e-3, minutes=10, weight_decay=0.05, precision="auto")
@@ -15,7 +16,7 @@ _LARGE = replace(_LITE, learning_rate=1e-3, micro_batch=4)
 
 
 def _published(builder: str, paper: str, *switches: Option) -> ModelSpec:
-    return ModelSpec(f"{_HERE}.models:{builder}", _LARGE, (_WIDTH, *switches), {"width": 4}, paper)
+    return ModelSpec(f"{_HERE}.models:{builder}", _LARGE, (WIDTH, *switches), {"width": 4}, paper)
 
 
 SPEC = TaskSpec(
@@ -28,14 +29,13 @@ SPEC = TaskSpec(
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
             _LITE,
-            (_WIDTH, _ENCODER),
+            (WIDTH, _ENCODER),
             {"width": 8},
             pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
         ),
         "fullscale-unet": _published(
             "fullscale_unet",
-            "Downhole Coal-Rock Recognition Based on Joint Migration and Enhanced Multidimensional Full-Scale "
-            "Visual Features",
+            PAPER,
             Option("res2", bool, "a Res2 block in each encoder stage"),
             Option("attention", bool, "dilated residual attention as the middle stage"),
             Option("full_scale", bool, "skip connections from every scale"),
@@ -48,6 +48,24 @@ SPEC = TaskSpec(
         "deeplabv3plus": _published(
             "deeplabv3plus", "Encoder-Decoder with Atrous Separable Convolution for Semantic Image Segmentation"
         ),
+        "rceau-net": _published(
+            "rceau_net",
+            "RCEAU-Net: Cascade Multi-Scale Convolution and Attention-Mechanism-Based Network for Laser Beam Target "
+            "Image Segmentation with Complex Background in Coal Mine",
+            Option("residual", bool, "residual blocks in place of plain ones"),
+            Option("ema", bool, "efficient multi-scale attention in the encoder"),
+            Option("cmsc", bool, "cascade multi-scale convolution on the skips"),
+        ),
+        "attention-unet": _published("attention_unet", "Attention U-Net: Learning Where to Look for the Pancreas"),
+        "unet3plus": _published("unet3plus", "UNet 3+: A Full-Scale Connected UNet for Medical Image Segmentation"),
+        "swin-unet": replace(
+            _published(
+                "swin_unet",
+                "Swin-Unet: Unet-like Pure Transformer for Medical Image Segmentation",
+                Option("window_size", int, "side of the attention windows, in tokens (default 7)", (2, 16)),
+            ),
+            tiny={"width": 4, "window_size": 2},
+        ),
     },
     paper_settings=Settings(
         batch_size=8,
@@ -58,10 +76,16 @@ SPEC = TaskSpec(
         decay_per_epoch=0.95,
         precision="auto",
         recipe="paper",
-        options={"crop": 384},
+        options={"crop": 384, "dark": False},
     ),
-    train_options=(_INTERFACE, Option("crop", int, "side of the training crops, in working pixels", (32, 4096))),
-    predict_options=(_INTERFACE, Option("size", int, "the longer side that frames are scaled to", (16, 4096))),
+    train_options=(
+        _INTERFACE,
+        CROP,
+        Option("dark", bool, "darken a share of the training crops and add noise (default on)"),
+        Option("exposure", bool, "lift dark frames by one gain in the graph (default: with --dark and no --enhancer)"),
+        Option("enhancer", str, "an enhance model to put in front of the segmenter"),
+    ),
+    predict_options=(_INTERFACE, SIZE),
     demo={"epochs": 25, "size": 256, "crop": 128, "width": 16},
     tiny={"epochs": 16, "size": 96, "crop": 64, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
 )

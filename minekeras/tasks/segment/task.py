@@ -1,35 +1,27 @@
 """The runtime half of `segment`."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.io.images import IMAGE_SUFFIXES, typical_size
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.scores.overlap import overlap_counts, overlap_scores
-from minekeras.tasks.base import Dataset, Network, Task
+from minekeras.tasks.base import Choice, Dataset, Network, Task
 from minekeras.tasks.segment import data, simulator
 from minekeras.tasks.segment.coding import Coding
-from minekeras.tasks.segment.data import LabelledImage
+from minekeras.tasks.segment.data import LabelledImage, pixel_counts
+from minekeras.tasks.segment.front import plan_front
 from minekeras.tasks.segment.interface import interface_classes
 from minekeras.tasks.segment.masks import IGNORE
 from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask, working_size
 from minekeras.tasks.segment.scoring import SegmentScorer
-from minekeras.tasks.splits import hold_out
 
 SIZES = (640, 1024, 1536)
 _FAITHFUL = 0.9  # The IoU that labels must keep through scaling down and up again.
-
-
-def _pixel_counts(samples: Sequence[LabelledImage], coding: Coding) -> np.ndarray:
-    counts = np.zeros(256)
-    for sample in samples:
-        for mark, count in sample.marks.items():
-            counts[coding.index(mark)] += count
-    return counts
 
 
 def _choose_size(samples: Sequence[LabelledImage], coding: Coding, native: int) -> int:
@@ -51,38 +43,30 @@ class SegmentTask(Task[LabelledImage]):
     suffixes = IMAGE_SUFFIXES
 
     def scan(
-        self,
-        root: Path,
-        choose: Callable[[Collection[str]], Collection[str]],
-        options: Mapping[str, Any],
-        manifest: Manifest | None = None,
+        self, root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None = None
     ) -> Dataset[LabelledImage]:
         return data.scan(root, choose, Coding(**manifest.labels) if manifest else None)
 
     def describe(self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage]) -> dict[str, Any]:
-        counts = _pixel_counts(samples, Coding(**dataset.labels))
+        counts = pixel_counts(samples, Coding(**dataset.labels))
         shares = (counts / max(1, counts.sum())).tolist()
         return {"class_shares": dict(zip(dataset.classes, shares, strict=False)), "ignored_share": shares[IGNORE]}
-
-    def hold_out(
-        self, samples: Sequence[LabelledImage], seen: Collection[str], settings: Settings
-    ) -> tuple[list[LabelledImage], list[LabelledImage]]:
-        return hold_out(samples, seen)
 
     def plan(
         self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage], model: str, settings: Settings
     ) -> dict[str, Any]:
         coding = Coding(**dataset.labels)
-        if np.count_nonzero(_pixel_counts(samples, coding)[:IGNORE]) < 2:
+        if np.count_nonzero(pixel_counts(samples, coding)[:IGNORE]) < 2:
             raise UserError(
                 f"{dataset.root}: the training labels show fewer than two classes, so nothing can be learned"
             )
-        frame = sorted((sample.size for sample in samples), key=max)[len(samples) // 2]
+        frame = typical_size([sample.size for sample in samples])
         pair = interface_classes(coding.classes, settings.options.get("interface"))
         return {
             "size": settings.size or _choose_size(samples, coding, max(frame)),
-            "frame": list(frame),
+            "frame": frame,
             "interface": [coding.classes[index] for index in pair],
+            **plan_front(settings.options),
         }
 
     def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> SegmentPipeline:
@@ -99,5 +83,5 @@ class SegmentTask(Task[LabelledImage]):
     def source(self, sample: LabelledImage) -> Path | np.ndarray:
         return sample.image or sample.read_image()
 
-    def simulate(self, out: Path, count: int, seed: int) -> None:
+    def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
         simulator.write_dataset(out, count, seed)

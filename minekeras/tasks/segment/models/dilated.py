@@ -3,9 +3,9 @@
 import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import bottleneck_block, conv_block, depthwise_block
-from minekeras.networks.layers import BinAverage, ResizeLike, Shape
-from minekeras.networks.segmenter import ANY_IMAGE, segmenter
+from minekeras.networks.blocks import bottleneck_block, conv_block, depthwise_block, pooled_context
+from minekeras.networks.layers import ANY_IMAGE, Shape
+from minekeras.networks.segmenter import segmenter
 
 
 def _resnet50(x: KerasTensor, width: int, output_stride: int) -> list[KerasTensor]:
@@ -21,12 +21,6 @@ def _resnet50(x: KerasTensor, width: int, output_stride: int) -> list[KerasTenso
     return outputs
 
 
-def _pooled_context(x: KerasTensor, bins: int, width: int, name: str) -> KerasTensor:
-    """Averages over a grid, projected and spread back. No normalisation: a small batch has too few values here."""
-    pooled = BinAverage(bins, name=f"{name}_pool")(x)
-    return ResizeLike(name=f"{name}_up")([layers.Conv2D(width, 1, activation="relu", name=f"{name}_conv")(pooled), x])
-
-
 def _separable_block(x: KerasTensor, width: int, name: str, dilation: int = 1) -> KerasTensor:
     return conv_block(depthwise_block(x, 3, dilation=dilation, name=f"{name}_depthwise"), width, 1, name=name)
 
@@ -36,7 +30,7 @@ def pspnet(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) ->
 
     def body(x: KerasTensor) -> KerasTensor:
         x = _resnet50(x, width, 8)[-1]
-        pyramid = [_pooled_context(x, bins, 8 * width, f"pyramid{bins}") for bins in (1, 2, 3, 6)]
+        pyramid = [pooled_context(x, bins, 8 * width, f"pyramid{bins}") for bins in (1, 2, 3, 6)]
         x = conv_block(layers.Concatenate(name="pyramid_join")([x, *pyramid]), 8 * width, name="fuse")
         return layers.SpatialDropout2D(0.1, name="dropout")(x)
 
@@ -48,7 +42,7 @@ def deeplabv3plus(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int =
 
     def body(x: KerasTensor) -> KerasTensor:
         detail, *_, x = _resnet50(x, width, 16)
-        branches = [conv_block(x, 4 * width, 1, name="aspp_point"), _pooled_context(x, 1, 4 * width, "aspp_image")]
+        branches = [conv_block(x, 4 * width, 1, name="aspp_point"), pooled_context(x, 1, 4 * width, "aspp_image")]
         branches += [_separable_block(x, 4 * width, f"aspp_rate{rate}", rate) for rate in (6, 12, 18)]
         x = conv_block(layers.Concatenate(name="aspp_join")(branches), 4 * width, 1, name="aspp")
         x = layers.UpSampling2D(4, interpolation="bilinear", name="decoder_up")(x)

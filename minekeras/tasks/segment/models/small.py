@@ -5,9 +5,9 @@ from keras import KerasTensor, layers
 
 from minekeras.errors import UserError
 from minekeras.networks.blocks import conv_block, depthwise_block, residual_block
-from minekeras.networks.layers import PixelShuffle, Shape
+from minekeras.networks.layers import ANY_IMAGE, PixelShuffle, Shape
 from minekeras.networks.pretrained import load_conv_block, timm_weights
-from minekeras.networks.segmenter import ANY_IMAGE, segmenter
+from minekeras.networks.segmenter import segmenter
 
 WIDTH = 32
 _IMAGENET = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
@@ -34,11 +34,13 @@ def _inverted_stage(x: KerasTensor, width: int) -> KerasTensor:
     return x
 
 
-def lite(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = WIDTH, encoder: str = "plain") -> keras.Model:
+def lite(
+    classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = WIDTH, encoder: str = "plain", shuffle: int = 2
+) -> keras.Model:
     """A small encoder and decoder of plain convolutions, which a CPU trains twice as fast as separable ones.
 
-    It drops to stride 4 at once and never computes above it; each pixel there predicts 2x2 logits, which keeps
-    thin structures. The first five convolutions are those of MobileNetV4-Conv-Small, so its weights fit;
+    It drops to stride 4 at once and never computes above it; each pixel there predicts `shuffle` x `shuffle` logits,
+    which keeps thin structures. The first five convolutions are those of MobileNetV4-Conv-Small, so its weights fit;
     with `encoder="mobilenet"`, so is the stage after them.
     """
 
@@ -55,7 +57,7 @@ def lite(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = WIDTH, e
         x = _merge(x, middle, 3 * width // 2, "decoder8")
         return _merge(x, fine, width, "decoder4")
 
-    return segmenter(body, classes, input_shape, "lite", multiple=32, stride=4, shuffle=2)
+    return segmenter(body, classes, input_shape, "lite", multiple=32, stride=4, shuffle=shuffle)
 
 
 def load_imagenet(model: keras.Model) -> None:

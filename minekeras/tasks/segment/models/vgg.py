@@ -7,9 +7,9 @@ Multidimensional Full-Scale Visual Features".
 import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import add_shortcut, conv_block, conv_stack, squeeze_excite
-from minekeras.networks.layers import ChannelSlice, MaxUnpool, Shape
-from minekeras.networks.segmenter import ANY_IMAGE, segmenter
+from minekeras.networks.blocks import add_shortcut, conv_block, conv_stack, enlarge, squeeze_excite
+from minekeras.networks.layers import ANY_IMAGE, ChannelSlice, MaxUnpool, Shape
+from minekeras.networks.segmenter import segmenter
 
 
 def _stages(width: int) -> list[list[int]]:
@@ -38,22 +38,13 @@ def dilated_residual_attention(x: KerasTensor, name: str) -> KerasTensor:
     return layers.Add(name=f"{name}_add")(terms)
 
 
-def _enlarge(x: KerasTensor, factor: int, name: str) -> KerasTensor:
-    return layers.UpSampling2D(factor, interpolation="bilinear", name=name)(x)
-
-
-def _far_scales(maps: list[KerasTensor], level: int, width: int, name: str) -> list[KerasTensor]:
-    """Bring to `level` every scale that U-Net does not join there, each as `width` channels (section 2.5)."""
-    found = []
-    for other, x in enumerate(maps):
-        label = f"{name}_from{other + 1}"
-        if other < level:
-            found.append(
-                conv_block(layers.MaxPool2D(2 ** (level - other), name=f"{label}_pool")(x), width, 1, name=label)
-            )
-        elif other > level + 1:
-            found.append(_enlarge(conv_block(x, width, 1, name=label), 2 ** (other - level), f"{label}_up"))
-    return found
+def at_level(maps: list[KerasTensor], source: int, level: int, width: int, size: int, name: str) -> KerasTensor:
+    """Bring the map of one level to the resolution of another, as `width` channels."""
+    x, label = maps[source], f"{name}_from{source + 1}"
+    if source < level:
+        x = layers.MaxPool2D(2 ** (level - source), name=f"{label}_pool")(x)
+    x = conv_block(x, width, size, name=label)
+    return enlarge(x, 2 ** (source - level), f"{label}_up") if source > level else x
 
 
 def fullscale_unet(
@@ -77,8 +68,9 @@ def fullscale_unet(
         maps.append(dilated_residual_attention(x, "attention") if attention else conv_stack(x, middle, "middle"))
         for level in reversed(range(len(stages))):  # Each decoded map takes its encoder map's place.
             label = f"decoder{level + 1}"
-            joined = [maps[level], _enlarge(maps[level + 1], 2, f"{label}_up")]
-            joined += _far_scales(maps, level, width // 4, label) if full_scale else []
+            joined = [maps[level], enlarge(maps[level + 1], 2, f"{label}_up")]
+            far = [other for other in range(len(maps)) if full_scale and other - level not in (0, 1)]  # Section 2.5.
+            joined += [at_level(maps, other, level, width // 4, 1, label) for other in far]
             maps[level] = conv_stack(layers.Concatenate(name=f"{label}_join")(joined), stages[level][:2], label)
         return maps[0]
 

@@ -1,0 +1,80 @@
+"""Table 1's noise sweep, trained on clean images and trained with noise, for our models and for the peer.
+
+Usage: python benchmarks/texture_noise.py DATA SCRATCH PLOT.png
+
+The peer is scikit-image's uniform LBP at three radii with an RBF SVM. Runs that SCRATCH already holds are reused.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+from skimage.feature import local_binary_pattern
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import minekeras
+from minekeras.io.images import as_rgb
+from minekeras.tasks import task_spec
+from minekeras.tasks.data import scan
+from minekeras.tasks.texture.sweep import SWEEPS, noise_sweep, training_noise
+
+MODELS = {"lbp-svm": {}, "clbp-svm": {}, "improved-clbp-svm": {}, "clbp-net": {"minutes": 1}, "lite": {"minutes": 3}}
+UNSEEN = {  # Kinds of damage that no training adds.
+    "speckle 0.04": lambda image, rng: np.clip(image * rng.normal(1, 0.2, image.shape), 0, 255).astype(np.uint8),
+    "JPEG 15": lambda image, rng: cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 15])[1], 0),
+}
+
+
+def peer(images: Sequence[np.ndarray], labels: Sequence[str]) -> Callable[[np.ndarray], str]:
+    """Train the peer, and return its function from an image to a label."""
+
+    def describe(image: np.ndarray) -> np.ndarray:
+        maps = [local_binary_pattern(image[..., 0], 8 * radius, radius, "uniform").astype(int) for radius in (1, 2, 3)]
+        return np.hstack([np.bincount(each.ravel(), minlength=10 + 8 * i) / each.size for i, each in enumerate(maps)])
+
+    svm = make_pipeline(StandardScaler(), SVC(C=10)).fit(list(map(describe, images)), labels)
+    return lambda image: svm.predict([describe(image)])[0]
+
+
+def classifier(name: str, noise: bool, data: Path, scratch: Path, training: Sequence) -> Callable[[np.ndarray], str]:
+    """One model, trained one way."""
+    if name == "peer":
+        rng = np.random.default_rng(0)
+        images = [training_noise(each.read(), rng) if noise else each.read() for each in training]
+        return peer(images, [each.label for each in training])
+    run = scratch / f"{name}-{'noise' if noise else 'clean'}"
+    if not run.exists():
+        minekeras.train("texture", data, run, model=name, noise=noise, **MODELS[name])
+    model = minekeras.load(run)
+    return lambda image: model.predict(image).label
+
+
+def main(data: Path, scratch: Path, plot: Path) -> None:
+    """Print the table and draw the plot."""
+    splits = scan(task_spec("texture").task(), data, {}).splits
+    images, labels = [each.read() for each in splits["test"]], np.array([each.label for each in splits["test"]])
+    figure = Figure(figsize=(9, 6), dpi=90, layout="constrained")
+    for row, noise in zip(figure.subplots(2, len(SWEEPS), sharey=True), (False, True), strict=True):
+        how = "with noise" if noise else "on clean images"
+        for name in ("peer", *MODELS):
+            label_of, rng = classifier(name, noise, data, scratch, splits["train"]), np.random.default_rng(0)
+            found = noise_sweep(label_of, images, labels)
+            for axes, (kind, scores) in zip(row, found.items(), strict=True):
+                axes.plot(list(scores), list(scores.values()), marker=".", label=name)
+                axes.set(xlabel=kind, ylabel="accuracy", title=f"trained {how}")
+            unseen = [
+                np.mean([label_of(as_rgb(harm(x[..., 0], rng))) for x in images] == labels) for harm in UNSEEN.values()
+            ]
+            shares = [*(share for scores in found.values() for share in scores.values()), *unseen]
+            print(f"| {name} | {how} |", " | ".join(f"{100 * share:.1f}" for share in shares), "|", flush=True)
+    row[-1].legend()
+    figure.savefig(plot)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Brighten and denoise dark frames."""

@@ -1,0 +1,72 @@
+"""Training the two Retinex models. All parts train together; the later ones send no gradient into the decomposition."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from minekeras.io.images import as_rgb, shrink, side_by_side
+from minekeras.networks.calls import call_model
+from minekeras.tasks.enhance import losses
+from minekeras.tasks.enhance.data import Pair
+from minekeras.tasks.enhance.lesson import EnhanceLesson
+from minekeras.tasks.enhance.models.retinex import retinex_maps
+from minekeras.tasks.enhance.views import View
+from minekeras.tasks.lesson import Batch
+
+Layers = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # An image, its reflectance and its illumination.
+
+
+class _RetinexLesson(EnhanceLesson):
+    def part(self, name: str, *inputs: tf.Tensor) -> list[tf.Tensor]:
+        """The outputs of one of the model's parts."""
+        outputs = call_model(self.model.get_layer(name), [tf.stop_gradient(x) for x in inputs], training=True)
+        return [tf.cast(output, tf.float32) for output in outputs]
+
+    def decompose(self, batch: Batch) -> tuple[Layers, Layers]:
+        """The dark crops and their references, each taken apart."""
+        view = View(*batch)
+        images = tf.concat([view.low, view.wanted], 0) / 255
+        low, high = zip(*(tf.split(x, 2) for x in (images, *self.part("decomposition", images))), strict=True)
+        return low, high
+
+    def figures(
+        self, model: keras.Model, validation: Sequence[Pair], scores: dict[str, Any]
+    ) -> Iterable[tuple[np.ndarray, str]]:
+        probe = retinex_maps(model)
+        for pair in validation[:: -(-len(validation) // 2)]:
+            low = shrink(pair.read()[0], 384)
+            maps = [np.array(each[0]) for each in call_model(probe, [low[None].astype(np.float32)])]
+            panels = [as_rgb(np.round(255 * each[: low.shape[0], : low.shape[1]]).astype(np.uint8)) for each in maps]
+            caption = "input; its reflectance and illumination; the two after enhancement."
+            yield side_by_side(low, *panels), f"{pair.name}: {caption}"
+
+
+class RetinexTransformerLesson(_RetinexLesson):
+    """Eq. 13."""
+
+    def loss(self, batch: Batch) -> tf.Tensor:
+        low, high = self.decompose(batch)
+        denoising = losses.denoising_loss(self.part("denoiser", *low[1:])[0], tf.stop_gradient(high[1]))
+        brightness = losses.brightness_loss(self.part("brightener", *low[1:])[0], tf.stop_gradient(high[2]))
+        return losses.total_loss(losses.decomposition_loss(low, high), denoising, brightness)
+
+
+def _structure_aware_smoothness(reflectance: tf.Tensor, illumination: tf.Tensor) -> tf.Tensor:
+    pairs = zip(losses.gradients(illumination), losses.gradients(losses.grey(reflectance)), strict=True)
+    return sum(tf.reduce_mean(tf.abs(light) * tf.exp(-10 * tf.abs(edge))) for light, edge in pairs)
+
+
+class RetinexNetLesson(_RetinexLesson):
+    """Reconstruction from either reflectance, equal reflectances, and illumination that is smooth but for edges."""
+
+    def loss(self, batch: Batch) -> tf.Tensor:
+        low, high = self.decompose(batch)
+        total = 0.001 * tf.reduce_mean(tf.abs(low[1] - high[1]))
+        for own, other in ((low, high), (high, low)):
+            total += losses.reconstruction(*own) + 0.001 * losses.reconstruction(own[0], other[1], own[2])
+            total += 0.1 * _structure_aware_smoothness(*own[1:])
+        relit = tf.stop_gradient(low[1]), self.part("brightener", *low[1:])[0]
+        return total + losses.reconstruction(high[0], *relit) + 0.1 * _structure_aware_smoothness(*relit)

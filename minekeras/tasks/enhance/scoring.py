@@ -1,0 +1,57 @@
+"""PSNR and SSIM of outputs as they are: nothing is rescaled by the reference's brightness."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.files import by_key, child, only
+from minekeras.io.images import IMAGE_SUFFIXES, read_image, side_by_side
+from minekeras.scores.fidelity import psnr, ssim
+from minekeras.tasks.base import Scorer
+from minekeras.tasks.enhance.data import Pair
+from minekeras.tasks.enhance.pipeline import Enhancement
+
+
+class Tally(NamedTuple):
+    """What is kept of one image."""
+
+    psnr: float
+    ssim: float
+    simulated: bool
+
+
+class EnhanceScorer(Scorer[Pair]):
+    """Each score is a mean over images."""
+
+    def tally(self, sample: Pair, result: Enhancement) -> Tally:
+        reference = read_image(sample.normal) if sample.low else sample.read()[1]
+        return Tally(psnr(reference, result.image), ssim(reference, result.image), sample.low is None)
+
+    def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:
+        decibels, similarity, simulated = np.sum(tallies, axis=0).tolist()
+        return {"psnr": decibels / len(tallies), "ssim": similarity / len(tallies), "simulated_pairs": int(simulated)}
+
+    def stored_results(self, folder: Path) -> Callable[[Pair], Enhancement]:
+        folder = child(folder, "images") or folder
+        files = by_key(folder, IMAGE_SUFFIXES)
+
+        def result(sample: Pair) -> Enhancement:
+            if sample.low is None:
+                raise UserError(f"{sample.normal}: has no dark partner that another tool could have enhanced")
+            if sample.key not in files:
+                raise UserError(f"{folder}: has no enhanced image {sample.key}.png for {sample.name}")
+            image = read_image(path := only(files[sample.key]))
+            if image.shape[1::-1] != sample.size:
+                raise UserError(f"{path}: is not of its reference's size, {sample.size[0]}x{sample.size[1]}")
+            return Enhancement(image)
+
+        return result
+
+    def picture(self, sample: Pair, result: Enhancement) -> tuple[np.ndarray, str]:
+        low, reference = sample.read()
+        return side_by_side(
+            low, result.image, reference
+        ), f"Before{'' if sample.low else ' (simulated)'}, after, reference."

@@ -1,0 +1,58 @@
+"""The runtime half of `enhance`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.images import IMAGE_SUFFIXES, typical_size
+from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks.base import Choice, Dataset, Network, Task
+from minekeras.tasks.enhance import data, simulator
+from minekeras.tasks.enhance.data import Pair
+from minekeras.tasks.enhance.pipeline import EnhancePipeline
+from minekeras.tasks.enhance.scoring import EnhanceScorer
+from minekeras.tasks.tiles import TILE
+
+
+class EnhanceTask(Task[Pair]):
+    """Low-light enhancement."""
+
+    suffixes = IMAGE_SUFFIXES
+
+    def scan(
+        self, root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None = None
+    ) -> Dataset[Pair]:
+        return data.scan(root, choose)
+
+    def describe(self, samples: Sequence[Pair], dataset: Dataset[Pair]) -> dict[str, Any]:
+        lows = [pair.levels[0] for pair in samples if pair.levels[0] is not None]
+        levels = {"low": lows, "normal": [pair.levels[1] for pair in samples]}
+        means = {name: float(np.mean(values)) for name, values in levels.items() if values}
+        return {"pairs": len(lows), "well_lit_alone": len(samples) - len(lows), "mean_level": means}
+
+    def plan(self, samples: Sequence[Pair], dataset: Dataset[Pair], model: str, settings: Settings) -> dict[str, Any]:
+        levels = np.array([pair.levels for pair in samples if pair.low], float).reshape(-1, 2)
+        if np.sum(levels[:, 0] > levels[:, 1]) > len(levels) / 2:
+            raise UserError(
+                f"{dataset.root}: most images in low/ are brighter than their references. Are they swapped?"
+            )
+        return {
+            "frame": typical_size([pair.size for pair in samples]),
+            "tile": TILE if self.spec.model(model).paper else None,
+            "clahe": model == "clahe",
+        }
+
+    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> EnhancePipeline:
+        return EnhancePipeline(manifest, network)
+
+    def scorer(self, dataset: Dataset[Pair], options: Mapping[str, Any], manifest: Manifest | None) -> EnhanceScorer:
+        return EnhanceScorer()
+
+    def source(self, sample: Pair) -> Path | np.ndarray:
+        return sample.low or sample.read()[0]
+
+    def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
+        simulator.write_dataset(out, count, seed)

@@ -1,0 +1,1 @@
+"""Laser beams: masks and sub-pixel centre lines."""

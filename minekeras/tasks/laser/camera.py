@@ -1,0 +1,71 @@
+"""Lens distortion, from an OpenCV calibration file."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.files import read_text, reading
+
+_MATRIX = ("cameramatrix", "intrinsicmatrix", "mtx", "k")
+_DISTORTION = ("distortioncoefficients", "distcoeffs", "distcoeff", "distortion", "dist", "d")
+
+
+def _numbers(node: cv2.FileNode) -> list[float]:
+    """Of a number, a list of lists, or a matrix as OpenCV or ROS writes it."""
+    if node.isMap():
+        return _numbers(node.getNode("data"))
+    if node.isSeq():
+        return [number for index in range(node.size()) for number in _numbers(node.at(index))]
+    return [node.real()] if node.isReal() or node.isInt() else [np.nan]
+
+
+class Camera:
+    """A pinhole camera with OpenCV's distortion model. Undistorted pixels keep its camera matrix."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, text = path, read_text(path).lstrip()
+        with reading(path, "an OpenCV calibration in YAML, XML or JSON"):
+            header = "" if text.startswith(("%YAML", "<", "{")) else "%YAML:1.0\n"
+            storage = cv2.FileStorage(header + text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+            nodes = {key.casefold().replace("_", ""): storage.getNode(key) for key in storage.root().keys()}  # noqa: SIM118
+
+            def entry(*names: str) -> np.ndarray:
+                return np.array(next((_numbers(nodes[name]) for name in names if name in nodes), []))
+
+            matrix, self.distortion = entry(*_MATRIX), entry(*_DISTORTION)
+            self.size = tuple(np.r_[entry("imagewidth"), entry("imageheight")].tolist())
+            model = nodes["distortionmodel"].string() if "distortionmodel" in nodes else ""
+            fisheye = entry("fisheyemodel").any() or model in ("equidistant", "fisheye")
+        if len(matrix) != 9 or not np.isfinite(matrix).all() or min(matrix[0], matrix[4]) <= 0:
+            raise UserError(f"{path}: has no camera_matrix of 3x3 numbers with positive focal lengths")
+        if len(self.distortion) not in (4, 5, 8, 12, 14) or not np.isfinite(self.distortion).all():
+            raise UserError(f"{path}: has no distortion_coefficients of 4, 5, 8, 12 or 14 numbers")
+        if fisheye:
+            raise UserError(f"{path}: is a fisheye calibration, and only OpenCV's pinhole model is supported")
+        self.matrix = matrix.reshape(3, 3)
+        self._maps = lru_cache(maxsize=1)(self._make_maps)
+
+    def _make_maps(self, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        if len(self.size) == 2 and self.size != (width, height):
+            raise UserError(f"{self.path}: is for {self.size[0]:.0f}x{self.size[1]:.0f} frames, not {width}x{height}")
+        return cv2.initUndistortRectifyMap(
+            self.matrix, self.distortion, np.eye(3), self.matrix, (width, height), cv2.CV_32FC1
+        )
+
+    def undistort(self, image: np.ndarray) -> np.ndarray:
+        """The frame as a camera without distortion would have taken it."""
+        maps = self._maps(image.shape[1], image.shape[0])
+        return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def undistort_points(self, points: np.ndarray) -> np.ndarray:
+        """Where pixels (x, y) lie in that frame."""
+        if not len(points):
+            return points
+        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-4)
+        moved = cv2.undistortPoints(
+            points[:, None].astype(float), self.matrix, self.distortion, P=self.matrix, criteria=until
+        )
+        return moved.reshape(-1, 2)

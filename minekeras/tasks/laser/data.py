@@ -1,0 +1,89 @@
+"""Scanning a laser data set: a segmentation data set of two classes, with true lines where they are given."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.io.files import by_key, child, only, read_text, reading
+from minekeras.io.labelme import read_annotation
+from minekeras.io.parallel import survey
+from minekeras.tasks.base import Choice, Dataset
+from minekeras.tasks.laser.lines import Line, clipped
+from minekeras.tasks.laser.result import CLASSES
+from minekeras.tasks.segment import data as masks
+from minekeras.tasks.segment.coding import Coding, is_background
+from minekeras.tasks.segment.layouts import data_root, find_parts
+from minekeras.tasks.segment.masks import IGNORE
+
+_BEAM = re.compile(r"beam|laser|激光|光束", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class LabelledFrame(masks.LabelledImage):
+    """A frame, its mask and perhaps its true lines."""
+
+    lines: tuple[Line, ...] | None = field(compare=False, repr=False)
+
+
+def parse_line(entry: Any, size: tuple[int, int] | None = None) -> Line:
+    """A line from its two ends, or from a point and a direction; then it runs across a frame of `size`."""
+    if isinstance(entry, dict):
+        entry = {key.casefold(): value for key, value in entry.items()}
+        if "ends" not in entry and "direction" in entry:
+            point, direction = np.array([entry["point"], entry["direction"]], float)
+            line = parse_line(point + np.outer((-1e5, 1e5), direction / np.hypot(*direction)))
+            return (clipped(line, *size) if size else None) or line
+        entry = entry["ends"] if "ends" in entry else [entry["start"], entry["end"]]
+    ends = np.array(entry, float).reshape(2, 2)
+    if not np.isfinite(ends).all() or (ends[0] == ends[1]).all():
+        raise ValueError(f"the ends {ends.tolist()} are not two different points")
+    return Line(ends)
+
+
+def _read_lines(path: Path, size: tuple[int, int]) -> tuple[Line, ...]:
+    with reading(path, 'lines, as in {"lines": [{"ends": [[x, y], [x, y]]}]}'):
+        content = json.loads(read_text(path))
+        return tuple(parse_line(entry, size) for entry in (content["lines"] if isinstance(content, dict) else content))
+
+
+def _drawn_lines(path: Path, coding: Coding) -> tuple[Line, ...] | None:
+    """The beams of a LabelMe file, if all are drawn as lines. LabelMe puts (0, 0) at the first pixel's corner."""
+    beams = [shape for shape in read_annotation(path).shapes if coding.table.get(f"={shape.label.casefold()}") == 1]
+    if not all(shape.kind in ("line", "linestrip") and len(shape.points) == 2 for shape in beams):
+        return None
+    with reading(path, "LabelMe lines"):
+        return tuple(parse_line(np.array(shape.points) - 0.5) for shape in beams)
+
+
+def _beam_coding(coding: Coding) -> Coding:
+    """Classes that are named as beams are beams. Where none is, all but the background are."""
+    named = [index for index, name in enumerate(coding.classes) if _BEAM.search(name)]
+    rest = next((index for index, name in enumerate(coding.classes) if is_background(name)), 0)
+    beams = named if 0 < len(named) < len(coding.classes) else set(range(len(coding.classes))) - {rest}
+    table = {key: index if index == IGNORE else int(index in beams) for key, index in coding.table.items()}
+    return replace(coding, classes=CLASSES, table=table)
+
+
+def scan(folder: Path, choose: Choice) -> Dataset[LabelledFrame]:
+    """Read the chosen splits."""
+    found, parts = masks.scan(folder, choose), find_parts(data_root(folder))[1]
+    coding = _beam_coding(Coding(**found.labels))
+
+    def with_lines(split: str) -> list[LabelledFrame]:
+        place = child(parts[split].root, "lines")
+        files = by_key(place, {".json"}) if place else {}
+
+        def read(sample: masks.LabelledImage) -> LabelledFrame:
+            if sample.key in files:
+                return LabelledFrame(**vars(sample), lines=_read_lines(only(files[sample.key]), sample.size))
+            lines = _drawn_lines(sample.label, coding) if masks.is_labelme(sample.label) else None
+            return LabelledFrame(**vars(sample), lines=lines)
+
+        return survey(read, found.splits[split], found.problems)
+
+    splits = {split: with_lines(split) for split in found.splits}
+    return Dataset(folder, found.layout, CLASSES, splits, found.problems, asdict(coding))

@@ -1,0 +1,49 @@
+"""The losses of RCEAU-Net's paper."""
+
+from minekeras.networks.layers import serializable  # Must come first, to keep TensorFlow quiet.
+
+# isort: split
+import keras
+from keras import KerasTensor, ops
+
+
+def _terms(y_true: KerasTensor, y_pred: KerasTensor) -> tuple[KerasTensor, ...]:
+    """The beam's logit, the truth, where it counts, and each pixel's cross-entropy."""
+    logit = y_pred[..., -1] - (y_pred[..., 0] if y_pred.shape[-1] > 1 else 0)
+    truth, counted = ops.cast(ops.equal(y_true, 1), logit.dtype), ops.cast(y_true <= 1, logit.dtype)
+    return logit, truth, counted, ops.softplus(logit) - truth * logit
+
+
+@serializable
+class BeamCrossEntropy(keras.losses.Loss):
+    """Eq. 1, as a mean over pixels. The arguments are those of `StructLoss`."""
+
+    def call(self, y_true: KerasTensor, y_pred: KerasTensor) -> KerasTensor:
+        *_, counted, entropy = _terms(y_true, y_pred)
+        return ops.sum(counted * entropy, axis=(1, 2)) / ops.maximum(ops.sum(counted, axis=(1, 2)), 1)
+
+
+@serializable
+class StructLoss(keras.losses.Loss):
+    """Eq. 3: cross-entropy plus one minus the soft IoU, both weighted by 1 + 5 |mean of X over 31x31 - X|.
+
+    Eq. 4 as printed gives negative weights, so these are those of the loss that it cites ("PraNet: Parallel Reverse
+    Attention Network for Polyp Segmentation"). `y_true` is (N, H, W) with 1 on beams; values above 1 do not count.
+    `y_pred` holds the beam's logit (N, H, W, 1), or those of background and beam.
+    """
+
+    def call(self, y_true: KerasTensor, y_pred: KerasTensor) -> KerasTensor:
+        logit, truth, counted, entropy = _terms(y_true, y_pred)
+        pooled = ops.pad(truth, [(0, 0), (16, 15), (16, 15)])
+        for _ in range(2):  # Running sums make the cost independent of the window's size.
+            sums = ops.cumsum(pooled, axis=1)
+            pooled = ops.transpose(sums[:, 31:] - sums[:, :-31], (0, 2, 1)) / 31
+        weight, probability = counted * (1 + 5 * ops.abs(pooled - truth)), ops.sigmoid(logit)
+
+        def total(values: KerasTensor | float) -> KerasTensor:
+            return ops.sum(weight * values, axis=(1, 2))
+
+        shared = total(probability * truth)
+        return (
+            total(entropy) / ops.maximum(total(1.0), 1) + 1 - (shared + 1) / (total(probability + truth) - shared + 1)
+        )

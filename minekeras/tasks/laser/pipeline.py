@@ -1,0 +1,90 @@
+"""From a frame to `Beams`: the network finds them cheaply, and the fit measures them at full resolution."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from minekeras.io.files import PathLike
+from minekeras.io.images import read_image, resize, shrink, to_image, write_image
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.laser.camera import Camera
+from minekeras.tasks.laser.drawing import draw_lines
+from minekeras.tasks.laser.find import GUIDE_SIZE, Track, find_tracks
+from minekeras.tasks.laser.lines import Line, common_point, in_order
+from minekeras.tasks.laser.measure import fit_profiles
+from minekeras.tasks.laser.paper import enhance_red, fit_skeleton
+from minekeras.tasks.laser.result import Beams
+from minekeras.tasks.laser.simulator import laser_frame
+from minekeras.tasks.laser.thinning import points_of, thin
+from minekeras.tasks.segment.pipeline import mask_from_logits, working_size
+from minekeras.tasks.tiles import run_tiled
+
+MEETING = 0.005  # Lines share a point if all pass within this share of the frame's longer side from it.
+
+
+def prepared(image: np.ndarray, preprocessing: Mapping[str, Any]) -> np.ndarray:
+    """What the graph is given of an RGB frame."""
+    image = enhance_red(image) if preprocessing["red"] else image
+    return resize(image, *working_size(image.shape[1], image.shape[0], preprocessing["size"]))
+
+
+def _guide(logits: np.ndarray) -> np.ndarray:
+    """A small boolean image of the beams' centres. `lite` has a channel for them; other models' masks are thinned."""
+    found = logits[..., -1] > logits[..., 0]
+    if logits.shape[-1] == 2:
+        return thin(shrink(found.view(np.uint8) * np.uint8(255), GUIDE_SIZE) > 32)
+    return shrink(found.view(np.uint8), GUIDE_SIZE) > 0
+
+
+class LaserPipeline(Pipeline):
+    """Finds beams in the network's output, and fits their lines in the frame itself."""
+
+    def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
+        self.network, self.preprocessing = network, {**manifest.preprocessing, **options}
+        self.camera = Camera(Path(options["calibration"])) if "calibration" in options else None
+
+    def feed(self, source: PathLike | np.ndarray) -> list[np.ndarray]:
+        tile = self.preprocessing["tile"]
+        return [prepared(to_image(source), self.preprocessing)[None, :tile, :tile].astype(np.float32)]
+
+    def _straight(self, image: np.ndarray) -> np.ndarray:
+        return self.camera.undistort(image) if self.camera else image
+
+    def _tracks(self, guide: np.ndarray, zooms: np.ndarray) -> list[Track]:
+        """Rough lines, in the undistorted frame's pixels."""
+        points = (points_of(guide) + 0.5) * zooms - 0.5
+        points = self.camera.undistort_points(points) if self.camera else points
+        tracks = find_tracks(points / zooms.max(), max(guide.shape))
+        return [Track(Line(line.ends * zooms.max()), seen) for line, seen in tracks]
+
+    def predict(self, source: PathLike | np.ndarray) -> Beams:
+        image = to_image(source)
+        height, width = image.shape[:2]
+        logits = run_tiled(self.network, prepared(image, self.preprocessing), self.preprocessing["tile"])
+        mask = cache(partial(mask_from_logits, logits[..., :2], width, height))
+        guide = _guide(logits)
+        zooms = np.array([width, height]) / guide.shape[::-1]
+        tracks, zoom = self._tracks(guide, zooms), float(zooms.max())
+        if self.preprocessing.get("fit") == "paper":
+            lines = fit_skeleton(self._straight(image), self._straight(mask()), tracks, zoom)
+        else:
+            lines = fit_profiles(self._straight(image), tracks, zoom)
+        return Beams(in_order(lines), common_point(lines, MEETING * max(width, height)), mask)
+
+    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
+        image = read_image(source)
+        result = self.predict(image)
+        files = {"mask": f"masks/{stem}.png", "overlay": f"overlays/{stem}.jpg"}
+        write_image(out / files["mask"], result.mask)
+        write_image(out / files["overlay"], draw_lines(self._straight(image), result.lines))
+        meeting = None if result.common_point is None else result.common_point.tolist()
+        return [{**files, "lines": [line.row() for line in result.lines], "common_point": meeting}]
+
+    def example(self) -> np.ndarray:
+        width, height = self.preprocessing["frame"]
+        return cv2.resize(laser_frame(np.random.default_rng(1), 640).image, (width, height))

@@ -1,0 +1,64 @@
+"""The models, options and tools of `laser`."""
+
+from dataclasses import replace
+
+from minekeras.runs.manifest import Settings
+from minekeras.tasks.segment.spec import SIZE
+from minekeras.tasks.segment.spec import SPEC as SEGMENT
+from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, TaskSpec, Tool
+
+_HERE = "minekeras.tasks.laser"
+
+SPEC = TaskSpec(
+    name="laser",
+    summary="laser beams' masks and centre lines",
+    runtime=f"{_HERE}.task:LaserTask",
+    lesson=f"{_HERE}.lesson:LaserLesson",
+    score="iou",
+    models={
+        **SEGMENT.models,
+        "lite": ModelSpec(
+            f"{_HERE}.models:lite",
+            replace(SEGMENT.models["lite"].settings, learning_rate=4e-3),
+            (WIDTH,),
+            {"width": 8},
+            lesson=f"{_HERE}.lesson:LiteLesson",
+        ),
+    },
+    paper_settings=Settings(
+        batch_size=4,
+        learning_rate=1e-5,
+        epochs=100,
+        micro_batch=1,
+        decay_per_epoch=0.1 ** (1 / 100),
+        precision="auto",
+        recipe="paper",
+        options={"crop": 1024},
+    ),
+    train_options=(
+        CROP,
+        Option("loss", str, "the loss of the papers' models (default struct)", choices=("struct", "bce")),
+        Option("red", bool, "the paper's red-beam enhancement before the network (default: for rceau-net)"),
+    ),
+    predict_options=(
+        SIZE,
+        Option("fit", str, "how lines are fitted (default profile)", choices=("profile", "paper")),
+        Option("calibration", str, "an OpenCV calibration file; lines are then in undistorted pixels"),
+    ),
+    simulate_options=(
+        Option("size", int, "the frames' width (default 2456)", (128, 8192)),
+        Option("backgrounds", str, "a folder of photographs to draw the beams over"),
+    ),
+    tools={
+        "laser-enhance": Tool(f"{_HERE}.tools:enhance_frames", "bring out red beams, for labelling"),
+        "laser-filter": Tool(
+            f"{_HERE}.tools:filter_frames",
+            "list the frames that are worth labelling, and with --out copy them",
+            needs_out=False,
+            starter="laser",
+        ),
+    },
+    small={"size": 192},
+    demo={"epochs": 50, "crop": 96},
+    tiny={"epochs": 8, "crop": 64, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
+)

@@ -1,0 +1,72 @@
+"""The runtime half of `laser`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.images import IMAGE_SUFFIXES, typical_size
+from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks.base import Choice, Dataset, Network, Task
+from minekeras.tasks.laser import data, simulator
+from minekeras.tasks.laser.data import LabelledFrame
+from minekeras.tasks.laser.find import GUIDE_SIZE
+from minekeras.tasks.laser.pipeline import LaserPipeline
+from minekeras.tasks.laser.scoring import LaserScorer
+from minekeras.tasks.segment.coding import Coding
+from minekeras.tasks.segment.data import pixel_counts
+from minekeras.tasks.tiles import TILE
+
+
+class LaserTask(Task[LabelledFrame]):
+    """Beams' masks and centre lines."""
+
+    suffixes = IMAGE_SUFFIXES
+
+    def scan(
+        self, root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None = None
+    ) -> Dataset[LabelledFrame]:
+        return data.scan(root, choose)
+
+    def describe(self, samples: Sequence[LabelledFrame], dataset: Dataset[LabelledFrame]) -> dict[str, Any]:
+        counts, known = (
+            pixel_counts(samples, Coding(**dataset.labels)),
+            [s.lines for s in samples if s.lines is not None],
+        )
+        return {
+            "beam_share": float(counts[1] / max(1, counts.sum())),
+            "frames_with_known_lines": len(known),
+            "lines": sum(map(len, known)),
+        }
+
+    def plan(
+        self, samples: Sequence[LabelledFrame], dataset: Dataset[LabelledFrame], model: str, settings: Settings
+    ) -> dict[str, Any]:
+        background, beam = pixel_counts(samples, Coding(**dataset.labels))[:2]
+        if not 0 < beam < background:
+            raise UserError(
+                f"{dataset.root}: the training labels show {'more beam than background' if beam else 'no beam'}"
+            )
+        frame, lite = typical_size([sample.size for sample in samples]), model == "lite"
+        return {
+            "size": settings.size or (min(max(*frame, 32), GUIDE_SIZE) if lite else max(*frame, 32)),
+            "frame": frame,
+            "tile": None if lite else TILE,
+            "red": settings.options.get("red", model == "rceau-net"),
+        }
+
+    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> LaserPipeline:
+        return LaserPipeline(manifest, network, options)
+
+    def scorer(
+        self, dataset: Dataset[LabelledFrame], options: Mapping[str, Any], manifest: Manifest | None
+    ) -> LaserScorer:
+        return LaserScorer(Coding(**dataset.labels))
+
+    def source(self, sample: LabelledFrame) -> Path | np.ndarray:
+        return sample.image or sample.read_image()
+
+    def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
+        simulator.write_dataset(out, count, seed, **options)

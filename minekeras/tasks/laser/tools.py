@@ -1,0 +1,76 @@
+"""The two steps of section 3.3 of RCEAU-Net's paper that come before labelling. Neither changes or deletes a file."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from minekeras.io.images import read_image, resize, write_image
+from minekeras.io.parallel import survey
+from minekeras.tasks.laser.lines import Line, line_error
+from minekeras.tasks.laser.paper import enhance_red
+from minekeras.tasks.laser.result import Beams
+from minekeras.tasks.splits import NEAR_COPY, image_signature
+
+Named = Sequence[tuple[Path, str]]  # Each file, with a name for its output that no other has.
+BLOCKED = 0.4  # A frame is blocked if it shows detail in less than this share of the typical frame's area.
+MOVED = 0.005  # A beam has moved if it did so by this share of the frame's longer side.
+
+
+def enhance_frames(files: Named, out: Path) -> dict[str, Any]:
+    """Write each frame with `enhance_red` applied. Sizes are kept, so labels drawn on them fit the originals."""
+    errors: list[str] = []
+    done = survey(lambda job: write_image(out / f"{job[1]}.png", enhance_red(read_image(job[0]))), files, errors)
+    return {"done": len(done), "errors": errors}
+
+
+class _Look(NamedTuple):
+    path: Path
+    name: str
+    signature: np.ndarray
+    detail: float  # The share of the frame's cells that have any.
+    lines: list[Line]
+    side: int
+
+
+def _look(path: Path, name: str, predict: Callable[[np.ndarray], Beams]) -> _Look:
+    image = read_image(path)
+    grey = np.log(cv2.cvtColor(resize(image, 128, 128), cv2.COLOR_RGB2GRAY) + np.float32(20))
+    edges = np.abs(cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2.5))
+    detail = float(np.mean(edges.reshape(16, 8, 16, 8).mean(axis=(1, 3)) > 0.004))
+    return _Look(path, name, image_signature(image), detail, predict(image).lines, max(image.shape))
+
+
+def _same_beams(first: _Look, second: _Look) -> bool:
+    pairs = zip(first.lines, second.lines, strict=False)
+    return len(first.lines) == len(second.lines) and all(line_error(*pair) < MOVED * first.side for pair in pairs)
+
+
+def filter_frames(files: Named, out: Path | None, predict: Callable[[np.ndarray], Beams]) -> dict[str, Any]:
+    """Sort out blocked views, frames without a beam, and near-copies of earlier frames whose beams lie the same."""
+    errors: list[str] = []
+    looks = survey(lambda job: _look(*job, predict), files, errors)
+    typical = np.median([look.detail for look in looks] or [0])
+    kept: list[_Look] = []
+    signatures, dropped = np.array([look.signature for look in looks], np.float32), []
+    for look in looks:
+        alike = (kept[index] for index in np.flatnonzero(signatures[: len(kept)] @ look.signature >= NEAR_COPY))
+        if look.detail < BLOCKED * typical:
+            reason = "blocked view"
+        elif not look.lines:
+            reason = "no beam"
+        elif twin := next((other for other in alike if _same_beams(other, look)), None):
+            reason = f"near-copy of {twin.path}"
+        else:
+            signatures[len(kept)] = look.signature
+            kept.append(look)
+            continue
+        dropped.append({"source": str(look.path), "reason": reason})
+    for look in kept if out else []:
+        target = Path(f"{out}/{look.name}{look.path.suffix}")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(look.path, target)
+    return {"keep": [str(look.path) for look in kept], "drop": dropped, "errors": errors}

@@ -1,0 +1,1 @@
+"""Coal or rock from texture."""

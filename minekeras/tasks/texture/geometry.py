@@ -1,0 +1,28 @@
+"""The shape of `lite` for a size of patch. Prediction needs it too, so it is kept apart from Keras."""
+
+from typing import NamedTuple
+
+
+class Stage(NamedTuple):
+    """One unpadded convolution."""
+
+    size: int
+    stride: int
+    width: float  # As a multiple of the model's width.
+
+
+_SMALL = (Stage(3, 1, 0.5), Stage(2, 2, 1), Stage(3, 1, 1), Stage(3, 2, 2), Stage(3, 1, 2))
+_LARGE = (Stage(4, 2, 0.5), Stage(3, 2, 1), Stage(3, 1, 1), Stage(3, 2, 2), Stage(3, 1, 2), Stage(3, 2, 3))
+
+
+def lite_stages(patch: int) -> tuple[Stage, ...]:
+    """Small patches can afford full resolution; large ones need a wider view."""
+    return _SMALL if patch < 96 else _LARGE
+
+
+def lite_geometry(patch: int) -> tuple[int, int]:
+    """The step between the last cells, and the side of what each sees, in pixels."""
+    stride = field = 1
+    for stage in lite_stages(patch):
+        stride, field = stride * stage.stride, field + (stage.size - 1) * stride
+    return stride, field

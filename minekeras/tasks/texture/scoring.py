@@ -1,0 +1,57 @@
+"""Scores of labels and of their probabilities."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.io.images import resize
+from minekeras.scores.labels import calibration_error, confusion_matrix, label_scores
+from minekeras.tasks.base import Scorer
+from minekeras.tasks.stored import StoredRows
+from minekeras.tasks.texture.data import Patch
+from minekeras.tasks.texture.pipeline import Texture
+
+Tally = tuple[int, int, float]  # The true class, the predicted one, and its probability.
+
+
+class TextureScorer(Scorer[Patch]):
+    """Each image counts once."""
+
+    def __init__(self, classes: list[str]) -> None:
+        self.classes = classes
+
+    def tally(self, sample: Patch, result: Texture) -> Tally:
+        return self.classes.index(sample.label), self.classes.index(result.label), result.probabilities[result.label]
+
+    def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:
+        truth, guess, confidence = (np.array(column) for column in zip(*tallies, strict=True))
+        confusion = confusion_matrix(truth, guess, len(self.classes))
+        return {
+            **label_scores(confusion, self.classes),
+            "calibration_error": calibration_error(confidence, truth == guess),
+            "confusion": dict(zip(self.classes, confusion[:, :-1].tolist(), strict=True)),
+        }
+
+    def unit(self, sample: Patch) -> str:
+        return sample.scene or sample.name
+
+    def stored_results(self, folder: Path) -> Callable[[Patch], Texture]:
+        names = {name.casefold(): name for name in self.classes}
+
+        def parse(row: dict[str, Any]) -> Texture:
+            label = names[row["label"].casefold()]
+            return Texture(label, {label: float(row.get("probabilities", {}).get(row["label"], 1))})
+
+        rows = StoredRows(folder, parse, "and a known label")
+        return lambda patch: rows.of(patch.name, patch.source if isinstance(patch.source, Path) else Path(patch.name))[
+            0
+        ]
+
+    def picture(self, sample: Patch, result: Texture) -> tuple[np.ndarray, str]:
+        shown = resize(sample.read(), *(max(1, 200 * side // max(sample.size)) for side in sample.size))
+        return (
+            shown,
+            f"Is {sample.label}; called {result.label} with probability {result.probabilities[result.label]:.2f}.",
+        )

@@ -1,0 +1,67 @@
+"""The models and options of `texture`."""
+
+from minekeras.runs.manifest import Settings
+from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, TaskSpec
+
+_HERE = "minekeras.tasks.texture"
+_PAPER = "Coal rock image recognition method based on improved CLBP and receptive field theory"
+_RING = (
+    Option("radius", float, "of the circle of neighbours, in pixels (default 1)", (0.5, 7)),
+    Option("points", int, "neighbours on the circle (default 8)", (2, 24)),
+)
+
+SPEC = TaskSpec(
+    name="texture",
+    summary="coal or rock from a patch",
+    runtime=f"{_HERE}.task:TextureTask",
+    lesson=f"{_HERE}.lesson:NetworkLesson",
+    score="macro_f1",
+    models={
+        "lite": ModelSpec(
+            f"{_HERE}.models:lite",
+            Settings(batch_size=32, learning_rate=4e-3, minutes=3, weight_decay=0.05, precision="auto"),
+            (WIDTH,),
+            {"width": 8},
+        ),
+        "clbp-net": ModelSpec(
+            f"{_HERE}.models:clbp_net",
+            Settings(batch_size=32, learning_rate=1e-3, minutes=3, weight_decay=0.05),
+            (WIDTH, *_RING),
+            {"points": 4},
+            _PAPER,
+        ),
+        **{
+            f"{kind}-svm": ModelSpec(
+                f"{_HERE}.models:{kind.replace('-', '_')}_svm",
+                Settings(batch_size=1, learning_rate=1, epochs=1),
+                _RING,
+                {"points": 4},
+                _PAPER,
+                f"{_HERE}.svm_lesson:SvmLesson",
+                solved=True,
+            )
+            for kind in ("lbp", "clbp", "improved-clbp")
+        },
+    },
+    paper_settings=Settings(
+        batch_size=1,
+        learning_rate=1e-3,
+        epochs=20,
+        size=200,
+        decay_per_epoch=1.0,
+        recipe="paper",
+        options={"augment": False},
+    ),
+    data_options=(
+        Option("group", str, "a regular expression; files whose names give the same match stay on one side of a split"),
+        Option("patch", int, "side of the patches that are cut from a segmentation data set (default 48)", (16, 1024)),
+    ),
+    train_options=(
+        CROP,
+        Option("augment", bool, "mirror and relight the training images (default on)"),
+        Option("noise", bool, "add Gaussian or impulse noise to a share of them (default: for lite)"),
+    ),
+    predict_options=(Option("map", bool, "slide over each frame and draw a map of the classes"),),
+    demo={"epochs": 40, "width": 16},
+    tiny={"epochs": 30, "size": 48, "batch_size": 4, "learning_rate": 0.002, "precision": "float32", "noise": False},
+)

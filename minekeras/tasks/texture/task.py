@@ -1,0 +1,75 @@
+"""The runtime half of `texture`."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.images import IMAGE_SUFFIXES, typical_size
+from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks.base import Choice, Dataset, Network, Task
+from minekeras.tasks.texture import data, simulator, splits
+from minekeras.tasks.texture.clbp import margin
+from minekeras.tasks.texture.data import Patch
+from minekeras.tasks.texture.geometry import lite_geometry
+from minekeras.tasks.texture.pipeline import TexturePipeline
+from minekeras.tasks.texture.scoring import TextureScorer
+
+SNAPSHOT, LARGEST = 256, 1024  # Images typically above the first size are scaled to it; patches only above the second.
+
+
+class TextureTask(Task[Patch]):
+    """Classification of images by their texture."""
+
+    suffixes = IMAGE_SUFFIXES
+
+    def scan(
+        self, root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None = None
+    ) -> Dataset[Patch]:
+        return data.scan(root, choose, options, manifest)
+
+    def describe(self, samples: Sequence[Patch], dataset: Dataset[Patch]) -> dict[str, Any]:
+        counts = Counter(patch.label for patch in samples)
+        return {
+            "groups": len({patch.scene or patch.name for patch in samples}),
+            "class_shares": {name: counts[name] / max(1, len(samples)) for name in dataset.classes},
+        }
+
+    def hold_out(
+        self, samples: Sequence[Patch], seen: Collection[str], settings: Settings
+    ) -> tuple[list[Patch], list[Patch]]:
+        return splits.hold_out(samples, seen)
+
+    def plan(self, samples: Sequence[Patch], dataset: Dataset[Patch], model: str, settings: Settings) -> dict[str, Any]:
+        if len({patch.label for patch in samples}) < 2:
+            raise UserError(f"{dataset.root}: training needs images of two classes, each class in a folder of its own")
+        typical = np.array(typical_size([patch.size for patch in samples]))
+        size = settings.size or (SNAPSHOT if typical.max() > SNAPSHOT else LARGEST)
+        zoom = min(1.0, size / int(typical.max()))
+        stride, least = 0, 2 * margin("improved-clbp", settings.switches.get("radius", 1)) + 12
+        if model == "lite":
+            stride, least = lite_geometry(round(typical.min() * zoom))
+        return {
+            "size": size,
+            "zoom": zoom,
+            "frame": np.maximum(np.round(typical * zoom), least).astype(int).tolist(),
+            "fixed": model == "clbp-net",
+            "least": least,
+            "stride": stride,
+            "grey": all(patch.grey for patch in samples),
+        }
+
+    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> TexturePipeline:
+        return TexturePipeline(manifest, network, options)
+
+    def scorer(self, dataset: Dataset[Patch], options: Mapping[str, Any], manifest: Manifest | None) -> TextureScorer:
+        return TextureScorer(dataset.classes)
+
+    def source(self, sample: Patch) -> np.ndarray:
+        return sample.read()
+
+    def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
+        simulator.write_dataset(out, count, seed)

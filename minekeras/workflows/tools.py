@@ -1,0 +1,38 @@
+"""The commands that a task adds of its own."""
+
+from collections.abc import Iterable
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from minekeras.errors import UserError
+from minekeras.inference.files import named_inputs
+from minekeras.inference.model import load
+from minekeras.io.files import PathLike, check_output, files_under
+from minekeras.tasks import TASKS, task_spec
+
+
+def tool(
+    name: str,
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    model: PathLike | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Run the command `name` on files and folders, and return what it would print."""
+    owners = {command: task_spec(task) for task in TASKS for command in task_spec(task).tools}
+    if name not in owners:
+        raise UserError(f"unknown tool {name!r}. The tools are: {', '.join(owners)}")
+    spec, chosen = owners[name], owners[name].tools[name]
+    if chosen.needs_out and out is None:
+        raise UserError(f"{name} needs a folder to write into")
+    suffixes, extra = spec.task().suffixes, {}
+    files = named_inputs(inputs, partial(files_under, suffixes=suffixes), suffixes)
+    if chosen.starter:
+        loaded = load(model or chosen.starter)
+        if loaded.manifest.task != spec.name:
+            raise UserError(f"{model}: is a {loaded.manifest.task} model, and {name} needs a {spec.name} model")
+        extra["predict"] = loaded.predict
+    folder = None if out is None else check_output(out, force, (path for path, _ in files))
+    result: dict[str, Any] = resolve_name(chosen.function)(files, folder, **extra)
+    return result
