@@ -34,11 +34,11 @@ def photographs(data: Path) -> list[Path]:
 
 
 def segment(data: Path, lol: Path, out: Path) -> dict[str, Any]:
-    """Every twentieth photograph validates: the starter should learn from nearly all."""
-    for path in data.glob("coal-gangue/train/*/*"):
-        copy([path], out / ("train" if int(path.stem) % 20 else "val") / path.parent.name)
+    """The training photographs, with default options."""
+    for name in ("images", "masks"):
+        copy(data.glob(f"coal-gangue/train/{name}/*"), out / "train" / name)
     copy([data / "coal-gangue/classes.txt"], out)
-    return {"minutes": 15}
+    return {}
 
 
 def enhance(data: Path, lol: Path, out: Path) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def enhance(data: Path, lol: Path, out: Path) -> dict[str, Any]:
         face = mining_face(np.random.default_rng([7, index]), floodlit=True)[0]
         write_image(out / f"train/well-lit/simulated_{index}.png", face)
     copy(photographs(data)[2::8], out / "val")
-    return {"minutes": 16}
+    return {"minutes": 15}
 
 
 def laser(data: Path, lol: Path, out: Path) -> dict[str, Any]:
@@ -71,9 +71,7 @@ def laser(data: Path, lol: Path, out: Path) -> dict[str, Any]:
 
 def texture(data: Path, lol: Path, out: Path) -> dict[str, Any]:
     """Colour patches, cut from the photographs by their masks."""
-    for name in ("images", "masks"):
-        copy(data.glob(f"coal-gangue/train/{name}/*"), out / name)
-    copy([data / "coal-gangue/classes.txt"], out)
+    segment(data, lol, out)
     return {"minutes": 2}
 
 

@@ -29,7 +29,8 @@ class Camera:
         self.path, text = path, read_text(path).lstrip()
         with reading(path, "an OpenCV calibration in YAML, XML or JSON"):
             header = "" if text.startswith(("%YAML", "<", "{")) else "%YAML:1.0\n"
-            storage = cv2.FileStorage(header + text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+            storage = cv2.FileStorage()
+            storage.open(header + text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
             nodes = {key.casefold().replace("_", ""): storage.getNode(key) for key in storage.root().keys()}  # noqa: SIM118
 
             def entry(*names: str) -> np.ndarray:
@@ -51,6 +52,11 @@ class Camera:
     def _make_maps(self, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
         if len(self.size) == 2 and self.size != (width, height):
             raise UserError(f"{self.path}: is for {self.size[0]:.0f}x{self.size[1]:.0f} frames, not {width}x{height}")
+        if not self.size and (np.abs(self.matrix[:2, 2] / (width, height) - 0.5) > 0.15).any():
+            raise UserError(
+                f"{self.path}: its principal point is far from the middle of a {width}x{height} frame. If it was made "
+                "for that size, add image_width and image_height"
+            )
         return cv2.initUndistortRectifyMap(
             self.matrix, self.distortion, np.eye(3), self.matrix, (width, height), cv2.CV_32FC1
         )

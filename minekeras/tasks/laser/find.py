@@ -11,6 +11,7 @@ GUIDE_SIZE = 608  # Beams are looked for at this longer side.
 MAX_BEAMS = 16
 # As shares of the frame's longer side: the shortest beam, and the shortest piece of a broken one.
 SHORTEST, SHORTEST_PIECE = 0.07, 0.02
+EVIDENCE = 1.75  # The least sum of log odds over a line's points, for each pixel of the longer side.
 _BAND, _TAKEN = 2.2, 3.5  # Pixels from a line within which points count for it, and are no longer free for others.
 _GUESSES, _VOTERS = 96, 400
 
@@ -51,8 +52,11 @@ def _pieces(line: Line, points: np.ndarray, free: np.ndarray, piece: float) -> l
     return [run for run in found if run[2] >= piece / 2]
 
 
-def find_tracks(points: np.ndarray, side: int) -> list[Track]:
-    """The straight beams among points (x, y) of a frame whose longer side is `side`, the best supported first."""
+def find_tracks(points: np.ndarray, evidence: np.ndarray, side: int) -> list[Track]:
+    """The straight beams among points (x, y) of a frame whose longer side is `side`, the best supported first.
+
+    `evidence` is the network's log odds at each point. A short line needs more of it than a long one.
+    """
     points, rng = points.astype(float), np.random.default_rng(0)
     free, tracks = np.ones(len(points), bool), []
     for _ in range(MAX_BEAMS):
@@ -63,8 +67,9 @@ def find_tracks(points: np.ndarray, side: int) -> list[Track]:
         for band in (_TAKEN, _TAKEN, _BAND):
             line = _through(rest[np.abs(line.offsets(rest)) < band])
         pieces = _pieces(line, points, free, max(2, SHORTEST_PIECE * side))
-        free &= np.abs(line.offsets(points)) >= _TAKEN
-        if sum(own for *_, own in pieces) >= SHORTEST * side:
+        taken = free & (np.abs(line.offsets(points)) < _TAKEN)
+        free &= ~taken
+        if sum(own for *_, own in pieces) >= SHORTEST * side and evidence[taken].sum() >= EVIDENCE * side:
             first, last = pieces[0][0], pieces[-1][1]
             seen = np.zeros(last - first + 1, bool)
             for start, end, _ in pieces:

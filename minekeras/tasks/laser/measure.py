@@ -13,9 +13,11 @@ import numpy as np
 from minekeras.tasks.laser.find import Track
 from minekeras.tasks.laser.lines import Line
 
-_WIDTHS = np.array([1.2, 2, 3.3, 5.5, 9, 15])  # Filter scales in pixels, for frames up to four times the guide's size.
+_WIDTHS = np.array([1.2, 2, 3.3, 5.5, 9, 15, 25])  # Filter scales in pixels, for frames up to four times the guide's size.
 _STATIONS, _FEWEST = 96, 8
 _FREEDOM = 3  # Of the Student-t distribution.
+_OPTIMISM = 2.5  # On simulated frames, true errors are this many times what the sections' scatter suggests.
+_SETTLED = 0.01  # Pixels.
 _CLEARANCE = 2.2  # Filter scales that a section keeps from the frame's edge and from other beams.
 
 
@@ -25,7 +27,7 @@ def _sections(image: np.ndarray, line: Line, count: int, depth: int, reach: int)
     matrix = np.column_stack([line.normal, step, line.ends[0] + step / 2 - reach * line.normal])
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (2 * reach + 1, count * depth)
     strip = cv2.warpAffine(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return strip.reshape(count, depth, -1, 3).sum(axis=1, dtype=np.uint32).astype(np.float32) / depth
+    return strip.reshape(count, depth, -1, 3).sum(axis=1, dtype=np.uint16).astype(np.float32) / depth
 
 
 def _stations(track: Track, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +102,7 @@ def _centre(image: np.ndarray, track: Track, width: float, others: Sequence[tupl
     slopes = (_odd_filters(scales, across + 0.01) - _odd_filters(scales, across - 0.01)) / 0.02
     filters = np.vstack([_odd_filters(scales, across), slopes - slopes.mean(axis=1, keepdims=True)]).astype(np.float32)
     basis, offsets = np.column_stack([1 - shares, shares])[used], np.zeros(2)
-    for _ in range(3):
+    for _ in range(8):
         tilt = (offsets[1] - offsets[0]) / len(shares)
         shear = np.array([[1, tilt, offsets[0] + tilt / 2], [0, 1, 0]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -108,7 +110,9 @@ def _centre(image: np.ndarray, track: Track, width: float, others: Sequence[tupl
         odd, gain = (filters @ centred[used]).reshape(len(basis), 2, -1).astype(float).transpose(1, 0, 2)
         step, covariance = _robust_step(odd, cv2.blur(np.ascontiguousarray(gain), (1, 7)), basis)
         offsets += np.clip(step, -width, width)
-    return line.shifted(offsets, float(np.sqrt(max(0, covariance.trace()) / 2)))
+        if np.abs(step).max() < _SETTLED:
+            break
+    return line.shifted(offsets, _OPTIMISM * float(np.sqrt(max(0, covariance.trace()) / 2)))
 
 
 def fit_profiles(image: np.ndarray, tracks: Sequence[Track], zoom: float) -> list[Line]:

@@ -14,7 +14,7 @@ from minekeras.runs.manifest import Manifest
 from minekeras.tasks.base import Network, Pipeline
 from minekeras.tasks.laser.camera import Camera
 from minekeras.tasks.laser.drawing import draw_lines
-from minekeras.tasks.laser.find import GUIDE_SIZE, Track, find_tracks
+from minekeras.tasks.laser.find import EVIDENCE, GUIDE_SIZE, SHORTEST, Track, find_tracks
 from minekeras.tasks.laser.lines import Line, common_point, in_order
 from minekeras.tasks.laser.measure import fit_profiles
 from minekeras.tasks.laser.paper import enhance_red, fit_skeleton
@@ -34,11 +34,12 @@ def prepared(image: np.ndarray, preprocessing: Mapping[str, Any]) -> np.ndarray:
 
 
 def _guide(logits: np.ndarray) -> np.ndarray:
-    """A small boolean image of the beams' centres. `lite` has a channel for them; other models' masks are thinned."""
-    found = logits[..., -1] > logits[..., 0]
-    if logits.shape[-1] == 2:
-        return thin(shrink(found.view(np.uint8) * np.uint8(255), GUIDE_SIZE) > 32)
-    return shrink(found.view(np.uint8), GUIDE_SIZE) > 0
+    """A small image of the log odds of a beam's centre. `lite` has a channel for that; other masks are thinned."""
+    odds = logits[..., -1] - logits[..., 0]
+    if logits.shape[-1] > 2:
+        return shrink(odds, GUIDE_SIZE)
+    skeleton = thin(shrink((odds > 0).view(np.uint8) * np.uint8(255), GUIDE_SIZE) > 32)
+    return skeleton * np.float32(EVIDENCE / SHORTEST)  # A skeleton is judged by its length alone.
 
 
 class LaserPipeline(Pipeline):
@@ -57,9 +58,10 @@ class LaserPipeline(Pipeline):
 
     def _tracks(self, guide: np.ndarray, zooms: np.ndarray) -> list[Track]:
         """Rough lines, in the undistorted frame's pixels."""
-        points = (points_of(guide) + 0.5) * zooms - 0.5
+        pixels = points_of(guide > 0)
+        points = (pixels + 0.5) * zooms - 0.5
         points = self.camera.undistort_points(points) if self.camera else points
-        tracks = find_tracks(points / zooms.max(), max(guide.shape))
+        tracks = find_tracks(points / zooms.max(), guide[pixels[:, 1], pixels[:, 0]], max(guide.shape))
         return [Track(Line(line.ends * zooms.max()), seen) for line, seen in tracks]
 
     def predict(self, source: PathLike | np.ndarray) -> Beams:

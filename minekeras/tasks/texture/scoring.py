@@ -41,10 +41,12 @@ class TextureScorer(Scorer[Patch]):
         names = {name.casefold(): name for name in self.classes}
 
         def parse(row: dict[str, Any]) -> Texture:
-            label = names[row["label"].casefold()]
-            return Texture(label, {label: float(row.get("probabilities", {}).get(row["label"], 1))})
+            label, share = names[row["label"].strip().casefold()], float(row.get("probabilities", {}).get(row["label"], 1))
+            if not 0 <= share <= 1:
+                raise ValueError(f"its probability is {share}")
+            return Texture(label, {label: share})
 
-        rows = StoredRows(folder, parse, "and a known label")
+        rows = StoredRows(folder, parse, f"probabilities and a label out of {', '.join(self.classes)}")
         return lambda patch: rows.of(patch.name, patch.source if isinstance(patch.source, Path) else Path(patch.name))[
             0
         ]

@@ -90,6 +90,7 @@ def test_a_calibration_straightens_the_beams(draw, tmp_path, suffix):
         ({"K": np.eye(3).tolist()}, "distortion_coefficients"),
         ({"K": np.eye(3).tolist(), "D": [0] * 4, "distortion_model": "equidistant"}, "fisheye"),
         ({"K": np.eye(3).tolist(), "D": [0] * 5, "image_width": 640, "image_height": 480}, "640x480"),
+        ({"K": [900, 0, 610, 0, 900, 515, 0, 0, 1], "D": [0] * 5}, "principal point"),
     ],
 )
 def test_an_unfit_calibration_is_refused(tmp_path, content, message):

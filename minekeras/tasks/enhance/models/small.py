@@ -81,7 +81,7 @@ class RelativeLevels(keras.layers.Layer):
 
 @serializable
 class ToneMaps(keras.layers.Layer):
-    """`[thumbnail, learned, need]` to the maps of `tone_curve`. Where `need` is 0, they change nothing.
+    """`[thumbnail, learned, need]` to the maps of `tone_curve`. Where `need` is low, they change nothing.
 
     The gain starts from plain automatic exposure. `learned` adds to it, sets the contrast, and in its last channel
     says how far the gain follows the thumbnail's own levels, which lets it drop sharply at the edge of a lamp.
@@ -92,7 +92,7 @@ class ToneMaps(keras.layers.Layer):
         level = _log_level(thumbnail)
         relative = ops.log(thumbnail[..., 1:2] * ops.exp(level) / 115 + 0.5)
         gain = level + learned[..., :3] + learned[..., 4:] * relative
-        return ops.sigmoid(need + 2) * ops.concatenate([gain, learned[..., 3:4] + 0.5], axis=-1)
+        return ops.relu(1.1 * ops.sigmoid(need + 2) - 0.1) * ops.concatenate([gain, learned[..., 3:4] + 0.5], axis=-1)
 
     def compute_output_shape(self, shapes: list[Shape]) -> Shape:
         return (*shapes[0][:3], 4)
