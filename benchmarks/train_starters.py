@@ -8,6 +8,7 @@ DATA holds `coal-gangue`. LOL holds all 485 training pairs, in `train/low` and `
 import shutil
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import minekeras
 from minekeras.io.files import natural_key
 from minekeras.io.images import write_image
 from minekeras.runs.folder import STARTERS, RunFolder
+from minekeras.runs.manifest import Manifest
 from minekeras.tasks.scenery import mining_face
 
 
@@ -50,7 +52,8 @@ def enhance(data: Path, lol: Path, out: Path) -> dict[str, Any]:
         face = mining_face(np.random.default_rng([7, index]), floodlit=True)[0]
         write_image(out / f"train/well-lit/simulated_{index}.png", face)
     copy(photographs(data)[2::8], out / "val")
-    return {"minutes": 15}
+    first = minekeras.train("enhance", out, out.parent / "first", minutes=15)
+    return {"init": first, "minutes": 5, "learning_rate": 8e-4}
 
 
 def laser(data: Path, lol: Path, out: Path) -> dict[str, Any]:
@@ -81,4 +84,7 @@ if __name__ == "__main__":
         data, lol, scratch / "data"
     )
     run = RunFolder(minekeras.train(task, scratch / "data", scratch / "run", **options).path)
-    copy([run.manifest, run.keras, run.onnx], STARTERS / task)
+    copy([run.keras, run.onnx], STARTERS / task)
+    manifest = Manifest.read(run.manifest)
+    manifest.settings = replace(manifest.settings, init=None)  # A scratch folder means nothing to a user.
+    manifest.write(RunFolder(STARTERS / task).manifest)

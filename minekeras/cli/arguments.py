@@ -25,7 +25,9 @@ def _add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[
         merged.setdefault(option.name, (option, {}))[1].setdefault(option.help, []).append(owner)
     group = parser.add_argument_group(title)
     for option, meanings in merged.values():
-        parts = (f"{', '.join(owners)}: {text}" if any(owners) else text for text, owners in meanings.items())
+        parts = (
+            f"{', '.join(dict.fromkeys(owners))}: {text}" if any(owners) else text for text, owners in meanings.items()
+        )
         text = "; ".join(parts).replace("%", "%%")
         if option.kind is bool:
             group.add_argument(option.flag, action=argparse.BooleanOptionalAction, help=text)

@@ -45,8 +45,10 @@ def segmenter(
 def coarse_model(model: keras.Model) -> tuple[keras.Model, int]:
     """A `segmenter` without what is in front of it and its last scaling, sharing its weights, and its stride."""
     scale = next((layer for layer in model.layers if layer.name == "head_scale"), None)
-    logits, stride = (model.output, 1) if scale is None else (scale.input, scale.size[0])
-    return keras.Model(model.get_layer("normalise").input, logits), stride
+    image = model.get_layer("normalise").input
+    if scale is None:
+        return keras.Model(image, CropLike()([model.get_layer("logits").input[0], image])), 1
+    return keras.Model(image, scale.input), scale.size[0]
 
 
 def put_in_front(front: keras.Layer, model: keras.Model) -> keras.Model:

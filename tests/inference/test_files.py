@@ -44,12 +44,14 @@ def test_a_data_set_is_not_overwritten(trained, scenes, force):
 def test_prediction_needs_no_training_library(trained, scenes, tmp_path):
     code = """
 import os, sys
-for name in ("tensorflow", "keras", "tf2onnx", "onnx", "matplotlib", "filelock", "huggingface_hub", "scipy"):
+for name in ("tensorflow", "keras", "tf2onnx", "onnx", "matplotlib", "filelock", "huggingface_hub", "scipy", "sklearn"):
     sys.modules[name] = None
 from minekeras.cli.main import main
+from minekeras.runs.folder import starter_names
 run, data, out = sys.argv[1:]
 assert main(["predict", run, data + "/test/images", "--out", out]) == 0
-assert main(["predict", "segment", data + "/test/images", "--out", out + "-starter"]) == 0
+for starter in starter_names():
+    assert main(["predict", starter, data + "/test/images", "--out", f"{out}-{starter}"]) == 0
 assert main(["evaluate", run, data]) == main(["check", "segment", data]) == 0
 assert main(["train", "segment", data, "--out", out + "-run"]) == 2
 assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

@@ -70,6 +70,7 @@ def _partner_key(key: str) -> str:
 
 def _scan_part(root: Path, folder: Path, problems: list[str]) -> list[Pair]:
     low, normal = child(folder, "low"), child(folder, *_REFERENCES)
+    unpaired: Path | None
     if low is None:
         unpaired, jobs = normal or child(folder, "images") or folder, []
     elif normal is None:
@@ -82,8 +83,8 @@ def _scan_part(root: Path, folder: Path, problems: list[str]) -> list[Pair]:
         taken = set(partners.values())
         problems += [f"{normals[key][0]}: has no partner in {low.name}/" for key in normals if key not in taken]
         jobs = [(key, lows[key], normals[partner]) for key, partner in partners.items() if partner]
-        unpaired = folder / "well-lit"
-    alone = [(key, None, paths) for key, paths in by_key(unpaired, IMAGE_SUFFIXES).items()]
+        unpaired = child(folder, "well-lit", "well_lit")
+    alone = [(key, None, paths) for key, paths in by_key(unpaired, IMAGE_SUFFIXES).items()] if unpaired else []
     return survey(lambda job: _read(root, *job), [*jobs, *alone], problems)
 
 

@@ -1,5 +1,6 @@
 """Training examples: a thumbnail of a whole view, to learn its exposure from, and a crop of it, for the detail."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ from minekeras.tasks.enhance.degrade import Box, Lighting
 
 THUMBNAIL = 64
 REAL_SHARE = 0.7  # Of the draws of a real pair; the others use its reference alone.
+AIMED_SHARE = 0.5  # Of lamps, put inside the crop. By chance alone, a small one would hardly ever count.
 DARKENED_SHARE = 0.6  # Of the draws of a well-lit image; the others must come back unchanged.
 
 
@@ -60,6 +62,9 @@ def random_view(arrays: list[np.ndarray], crop: int, degrade: bool, rng: np.rand
         box = (1 - box[2], box[1], 1 - box[0], box[3])
 
     lows, wanted, lighting = (crops[0], thumbnails[0]), (crops[0], thumbnails[0]), Lighting.random(rng)
+    if rng.random() < AIMED_SHARE:
+        x, y = rng.uniform(box[:2], box[2:]).tolist()
+        lighting = replace(lighting, lamps=tuple(replace(lamp, x=x, y=y) for lamp in lighting.lamps))
     if len(images) > 1 and not degrade:
         lows = crops[1], thumbnails[1]
     elif len(images) > 1 and rng.random() < REAL_SHARE:

@@ -13,7 +13,9 @@ import numpy as np
 from minekeras.tasks.laser.find import Track
 from minekeras.tasks.laser.lines import Line
 
-_WIDTHS = np.array([1.2, 2, 3.3, 5.5, 9, 15, 25])  # Filter scales in pixels, for frames up to four times the guide's size.
+_WIDTHS = np.array(
+    [1.2, 2, 3.3, 5.5, 9, 15, 25]
+)  # Filter scales in pixels, for frames up to four times the guide's size.
 _STATIONS, _FEWEST = 96, 8
 _FREEDOM = 3  # Of the Student-t distribution.
 _OPTIMISM = 2.5  # On simulated frames, true errors are this many times what the sections' scatter suggests.

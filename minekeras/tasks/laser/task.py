@@ -50,6 +50,8 @@ class LaserTask(Task[LabelledFrame]):
                 f"{dataset.root}: the training labels show {'more beam than background' if beam else 'no beam'}"
             )
         frame, lite = typical_size([sample.size for sample in samples]), model == "lite"
+        if lite and "loss" in settings.options:
+            raise UserError("--loss is for the papers' models; lite has a loss of its own")
         return {
             "size": settings.size or (min(max(*frame, 32), GUIDE_SIZE) if lite else max(*frame, 32)),
             "frame": frame,

@@ -83,7 +83,7 @@ class NetworkLesson(TextureLesson):
         plan, classes = manifest.preprocessing, len(manifest.classes)
         if plan["fixed"]:
             return {"classes": classes, "input_shape": (*plan["frame"][::-1], 3)}
-        return {"classes": classes, "patch": min(plan["frame"]), "grey": plan["grey"]}
+        return {"classes": classes, "patch": min(plan["patch"]), "grey": plan["grey"]}
 
     @staticmethod
     def assemble(model: keras.Model, manifest: Manifest) -> keras.Model:

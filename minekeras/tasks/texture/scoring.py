@@ -41,7 +41,10 @@ class TextureScorer(Scorer[Patch]):
         names = {name.casefold(): name for name in self.classes}
 
         def parse(row: dict[str, Any]) -> Texture:
-            label, share = names[row["label"].strip().casefold()], float(row.get("probabilities", {}).get(row["label"], 1))
+            label, share = (
+                names[row["label"].strip().casefold()],
+                float(row.get("probabilities", {}).get(row["label"], 1)),
+            )
             if not 0 <= share <= 1:
                 raise ValueError(f"its probability is {share}")
             return Texture(label, {label: share})

@@ -9,6 +9,7 @@ import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.io.images import IMAGE_SUFFIXES, typical_size
+from minekeras.runs.folder import find_run
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.base import Choice, Dataset, Network, Task
 from minekeras.tasks.texture import data, simulator, splits
@@ -49,17 +50,25 @@ class TextureTask(Task[Patch]):
         typical = np.array(typical_size([patch.size for patch in samples]))
         size = settings.size or (SNAPSHOT if typical.max() > SNAPSHOT else LARGEST)
         zoom = min(1.0, size / int(typical.max()))
+        # These fix the network's shape, so a model that starts from another takes its.
+        shape: dict[str, Any] = {
+            "patch": np.round(typical * zoom).astype(int).tolist(),
+            "grey": all(patch.grey for patch in samples),
+        }
+        if settings.init:
+            shape = {name: Manifest.read(find_run(settings.init).manifest).preprocessing[name] for name in shape}
         stride, least = 0, 2 * margin("improved-clbp", settings.switches.get("radius", 1)) + 12
         if model == "lite":
-            stride, least = lite_geometry(round(typical.min() * zoom))
+            stride, least = lite_geometry(min(shape["patch"]))
+        frame = np.maximum(shape["patch"] if model == "clbp-net" else np.round(typical * zoom), least)
         return {
+            **shape,
             "size": size,
             "zoom": zoom,
-            "frame": np.maximum(np.round(typical * zoom), least).astype(int).tolist(),
+            "frame": frame.astype(int).tolist(),
             "fixed": model == "clbp-net",
             "least": least,
             "stride": stride,
-            "grey": all(patch.grey for patch in samples),
         }
 
     def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> TexturePipeline:

@@ -104,3 +104,14 @@ def test_the_transformer_in_a_grid_search():
     table = np.array([image[:50, :60, 0].ravel() for image in images])
     expected = ClbpHistograms().transform(table.reshape(-1, 50, 60))
     np.testing.assert_array_equal(ClbpHistograms(shape=(50, 60)).fit_transform(table), expected)
+
+
+def test_the_saved_model_of_clbp_net_takes_an_image(tmp_path):
+    from minekeras.tasks.texture.models import clbp_net
+
+    # isort: split
+    import tensorflow as tf
+
+    model, image = clbp_net(input_shape=(32, 32, 3)), surface(np.random.default_rng(0), "coal", 32)[None].astype("f4")
+    model.export(tmp_path, verbose=False)
+    np.testing.assert_allclose(tf.saved_model.load(tmp_path).serve(image), model(image), atol=1e-5)

@@ -135,3 +135,11 @@ def test_an_svm_graph_decides_as_scikit_learn_does(tmp_path):
 
 def test_the_starter_on_real_patches(real_data):
     assert minekeras.evaluate("texture", real_data / "coal-patches")["macro_f1"] > 0.75
+
+
+def test_the_starter_fine_tunes_on_grey_images_of_another_size(tmp_path):
+    data = minekeras.simulate("texture", tmp_path / "data", count=8)
+    run = minekeras.train(
+        "texture", data, tmp_path / "run", init="texture", epochs=1, batch_size=2, precision="float32"
+    )
+    assert (minekeras.load(run).classes, run.status) == (["coal", "rock"], "finished")
