@@ -23,7 +23,7 @@ from minekeras.tasks import task_spec
 from minekeras.tasks.data import scan
 from minekeras.tasks.texture.sweep import SWEEPS, noise_sweep, training_noise
 
-MODELS = {"lbp-svm": {}, "clbp-svm": {}, "improved-clbp-svm": {}, "clbp-net": {"minutes": 1}, "lite": {"minutes": 3}}
+MODELS = ("lbp-svm", "clbp-svm", "improved-clbp-svm", "clbp-net", "lite")
 UNSEEN = {  # Kinds of damage that no training adds.
     "speckle 0.04": lambda image, rng: np.clip(image * rng.normal(1, 0.2, image.shape), 0, 255).astype(np.uint8),
     "JPEG 15": lambda image, rng: cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 15])[1], 0),
@@ -49,7 +49,7 @@ def classifier(name: str, noise: bool, data: Path, scratch: Path, training: Sequ
         return peer(images, [each.label for each in training])
     run = scratch / f"{name}-{'noise' if noise else 'clean'}"
     if not run.exists():
-        minekeras.train("texture", data, run, model=name, noise=noise, **MODELS[name])
+        minekeras.train("texture", data, run, model=name, noise=noise, minutes=3 if noise and name == "lite" else 0.75)
     model = minekeras.load(run)
     return lambda image: model.predict(image).label
 

@@ -1,7 +1,7 @@
 """The part of a run that needs TensorFlow: build, train, and publish the best weights."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
@@ -12,6 +12,7 @@ import minekeras.networks  # Must come first, to keep TensorFlow quiet.
 # isort: split
 import keras
 import tensorflow as tf
+from filelock import FileLock, Timeout
 
 from minekeras.console import say
 from minekeras.errors import UserError
@@ -85,3 +86,14 @@ def fit(
         figures = partial(lesson.figures, model, validation)
         manifest.scores = write_report(load(run.path), manifest, scorer, validation, loop.state.history, figures)
     manifest.write(run.manifest)
+
+
+@contextmanager
+def locked(run: RunFolder) -> Iterator[None]:
+    """Keep a second process from training into the same folder."""
+    run.path.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(run.lock, timeout=0):
+            yield
+    except Timeout:
+        raise UserError(f"{run.path}: another process is training into this folder") from None

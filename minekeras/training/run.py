@@ -1,12 +1,9 @@
 """`train`: check the data, settle the split and the settings, and hand over to the trainer."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from minekeras.console import say
 from minekeras.errors import UserError
@@ -75,10 +72,10 @@ def train(
     scorer = runtime.scorer(dataset, {}, manifest)
 
     try:
-        from minekeras.training.fit import fit
+        from minekeras.training.fit import fit, locked
     except ModuleNotFoundError as error:
         raise UserError(f"training needs {error.name}, which a prediction-only install lacks") from error
-    with _locked(run):
+    with locked(run):
         if not resuming:
             for leftover in (run.manifest, run.state, run.onnx, run.keras, run.history, run.report):
                 leftover.unlink(missing_ok=True)
@@ -149,14 +146,3 @@ def _stored_split(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) ->
     for name, _ in (key for keys in wanted.values() for key in keys if key not in found):
         raise UserError(f"{dataset.root}: cannot resume, as {name} has changed or gone since the run began")
     return [found[key] for key in wanted["train"]], [found[key] for key in wanted["val"]]
-
-
-@contextmanager
-def _locked(run: RunFolder) -> Iterator[None]:
-    """Keep a second process from training into the same folder."""
-    run.path.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(run.lock, timeout=0):
-            yield
-    except Timeout:
-        raise UserError(f"{run.path}: another process is training into this folder") from None

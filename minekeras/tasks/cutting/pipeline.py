@@ -92,9 +92,9 @@ class CuttingPipeline(Pipeline):
         return (row | {"timeline": picture} for row in states.rows())
 
     def example(self) -> list[np.ndarray]:
-        """One window of noise that passes the health checks."""
+        """One window of noise over each channel's training range, which passes the health checks."""
         rng, arrays = np.random.default_rng(0), []
         for sensor in self.plan.sensors:
-            noise = rng.uniform(-1, 1, (int(np.ceil(self.plan.window * sensor.rate)), len(sensor.channels)))
-            arrays.append((sensor.mean + noise * sensor.spread).astype(np.float32))
+            shape = int(np.ceil(self.plan.window * sensor.rate)), len(sensor.channels)
+            arrays.append(rng.uniform(sensor.limits.lowest, sensor.limits.highest, shape).astype(np.float32))
         return arrays

@@ -87,5 +87,13 @@ SPEC = TaskSpec(
     ),
     predict_options=(_INTERFACE, SIZE),
     demo={"epochs": 25, "size": 256, "crop": 128, "width": 16},
-    tiny={"epochs": 16, "size": 96, "crop": 64, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
+    tiny={
+        "epochs": 16,
+        "dark": False,
+        "size": 96,
+        "crop": 64,
+        "batch_size": 4,
+        "learning_rate": 0.01,
+        "precision": "float32",
+    },
 )

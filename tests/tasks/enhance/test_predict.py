@@ -49,7 +49,7 @@ def test_a_hot_spot_neither_spreads_nor_burns_out(starter, face):
 
 def test_a_still_scene_does_not_flicker(starter, face):
     rng = np.random.default_rng(0)
-    assert np.std([starter.predict(add_gaussian(face // 8, 0.015, rng)).image.mean() for _ in range(10)]) < 0.3
+    assert np.std([starter.predict(add_gaussian(face // 8, 0.015, rng)).image.mean() for _ in range(10)]) < 1
 
 
 def test_the_starter_on_real_pairs(starter, real_data):

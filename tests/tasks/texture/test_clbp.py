@@ -114,4 +114,5 @@ def test_the_saved_model_of_clbp_net_takes_an_image(tmp_path):
 
     model, image = clbp_net(input_shape=(32, 32, 3)), surface(np.random.default_rng(0), "coal", 32)[None].astype("f4")
     model.export(tmp_path, verbose=False)
-    np.testing.assert_allclose(tf.saved_model.load(tmp_path).serve(image), model(image), atol=1e-5)
+    saved = tf.saved_model.load(tmp_path)
+    np.testing.assert_allclose(saved.serve(image), model(image), atol=1e-5)
