@@ -53,6 +53,6 @@ SPEC = TaskSpec(
         Option("step", float, "seconds from one window to the next", (0.001, 600)),
         Option("smooth", float, "average the probabilities over about this many past seconds", (0, 3600)),
     ),
-    demo={"epochs": 25},
+    demo={"epochs": 18},
     tiny={"epochs": 20, "batch_size": 16, "learning_rate": 0.005},
 )

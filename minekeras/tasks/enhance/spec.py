@@ -59,6 +59,6 @@ SPEC = TaskSpec(
         CROP,
         Option("degrade", bool, "beside real pairs, train on their references darkened and as they are (default on)"),
     ),
-    demo={"epochs": 80, "width": 16, "crop": 48},
+    demo={"epochs": 50, "width": 16, "crop": 48},
     tiny={"epochs": 30, "crop": 32, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
 )

@@ -59,6 +59,6 @@ SPEC = TaskSpec(
         ),
     },
     small={"size": 192},
-    demo={"epochs": 50, "crop": 96},
+    demo={"epochs": 30, "crop": 96},
     tiny={"epochs": 8, "crop": 64, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
 )

@@ -86,7 +86,7 @@ SPEC = TaskSpec(
         Option("enhancer", str, "an enhance model to put in front of the segmenter"),
     ),
     predict_options=(_INTERFACE, SIZE),
-    demo={"epochs": 25, "size": 256, "crop": 128, "width": 16},
+    demo={"epochs": 16, "dark": False, "size": 256, "crop": 128, "width": 16},
     tiny={
         "epochs": 16,
         "dark": False,

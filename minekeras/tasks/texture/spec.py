@@ -62,6 +62,6 @@ SPEC = TaskSpec(
         Option("noise", bool, "add Gaussian or impulse noise to a share of them (default: for lite)"),
     ),
     predict_options=(Option("map", bool, "slide over each frame and draw a map of the classes"),),
-    demo={"epochs": 40, "width": 16},
+    demo={"epochs": 40, "width": 16, "batch_size": 8, "crop": 96, "noise": False},
     tiny={"epochs": 30, "size": 48, "batch_size": 4, "learning_rate": 0.002, "precision": "float32", "noise": False},
 )
