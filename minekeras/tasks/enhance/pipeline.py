@@ -1,7 +1,6 @@
 """From an image to an `Enhancement`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,10 +9,11 @@ import numpy as np
 from minekeras.errors import UserError
 from minekeras.io.contrast import clahe
 from minekeras.io.files import PathLike
-from minekeras.io.images import as_rgb, is_grey, resize, to_image, to_pixels, write_image
+from minekeras.io.images import as_rgb, is_grey, resize, to_image, to_pixels
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.base import Network
 from minekeras.tasks.enhance.simulator import dark_face
+from minekeras.tasks.frames import FramePipeline
 from minekeras.tasks.tiles import run_tiled
 
 MAX_PIXELS = 50_000_000
@@ -32,7 +32,7 @@ def prepared(image: np.ndarray, preprocessing: dict[str, Any]) -> np.ndarray:
     return clahe(image) if preprocessing["clahe"] else image
 
 
-class EnhancePipeline(Pipeline):
+class EnhancePipeline(FramePipeline):
     """Runs the network at the frame's own size."""
 
     def __init__(self, manifest: Manifest, network: Network) -> None:
@@ -46,18 +46,21 @@ class EnhancePipeline(Pipeline):
         pixels = to_pixels(source)
         image = as_rgb(pixels)
         if image.size > 3 * MAX_PIXELS:
-            name = "the image array" if isinstance(source, np.ndarray) else source
-            raise UserError(f"{name}: is over the limit of {MAX_PIXELS // 10**6} megapixels for enhancement")
+            raise UserError(f"the frame is over the limit of {MAX_PIXELS // 10**6} megapixels for enhancement")
         levels = run_tiled(self.network, prepared(image, self.preprocessing), self.preprocessing["tile"])
         result = cv2.convertScaleAbs(levels).reshape(image.shape)  # The graph gives nothing below zero.
         if is_grey(image):
             result = as_rgb(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY))
         return Enhancement(result, pixels[..., 3] if pixels.shape[2:] == (4,) else None)
 
-    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
-        result, name = self.predict(source), f"images/{stem}.png"
-        write_image(out / name, result.image if result.alpha is None else np.dstack([result.image, result.alpha]))
-        return [{"image": name}]
+    def row(self, result: Enhancement) -> dict[str, Any]:
+        return {}
+
+    def draw(self, image: np.ndarray, result: Enhancement) -> np.ndarray:
+        return result.image
+
+    def pictures(self, image: np.ndarray, result: Enhancement) -> dict[str, np.ndarray]:
+        return {"image": result.image if result.alpha is None else np.dstack([result.image, result.alpha])}
 
     def example(self) -> np.ndarray:
         return resize(dark_face(np.random.default_rng(0))[0], *self.preprocessing["frame"])

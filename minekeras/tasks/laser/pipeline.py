@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from minekeras.io.files import PathLike
-from minekeras.io.images import read_image, resize, shrink, to_image, write_image
+from minekeras.io.images import resize, shrink, to_image
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.base import Network
+from minekeras.tasks.frames import FramePipeline
 from minekeras.tasks.laser.camera import Camera
 from minekeras.tasks.laser.drawing import draw_lines
 from minekeras.tasks.laser.find import EVIDENCE, GUIDE_SIZE, SHORTEST, Track, find_tracks
@@ -42,7 +43,7 @@ def _guide(logits: np.ndarray) -> np.ndarray:
     return skeleton * np.float32(EVIDENCE / SHORTEST)  # A skeleton is judged by its length alone.
 
 
-class LaserPipeline(Pipeline):
+class LaserPipeline(FramePipeline):
     """Finds beams in the network's output, and fits their lines in the frame itself."""
 
     def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
@@ -78,14 +79,15 @@ class LaserPipeline(Pipeline):
             lines = fit_profiles(self._straight(image), tracks, zoom)
         return Beams(in_order(lines), common_point(lines, MEETING * max(width, height)), mask)
 
-    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
-        image = read_image(source)
-        result = self.predict(image)
-        files = {"mask": f"masks/{stem}.png", "overlay": f"overlays/{stem}.jpg"}
-        write_image(out / files["mask"], result.mask)
-        write_image(out / files["overlay"], draw_lines(self._straight(image), result.lines))
+    def row(self, result: Beams) -> dict[str, Any]:
         meeting = None if result.common_point is None else result.common_point.tolist()
-        return [{**files, "lines": [line.row() for line in result.lines], "common_point": meeting}]
+        return {"lines": [line.row() for line in result.lines], "common_point": meeting}
+
+    def draw(self, image: np.ndarray, result: Beams) -> np.ndarray:
+        return draw_lines(self._straight(image), result.lines)
+
+    def pictures(self, image: np.ndarray, result: Beams) -> dict[str, np.ndarray]:
+        return {"mask": result.mask, **super().pictures(image, result)}
 
     def example(self) -> np.ndarray:
         width, height = self.preprocessing["frame"]

@@ -1,17 +1,17 @@
 """From an image to a `Segmentation`. Training scales its frames with the same functions."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from minekeras.io.files import PathLike
-from minekeras.io.images import read_image, resize, to_image, write_image
+from minekeras.io.images import resize, to_image
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.overlap import histogram
-from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.base import Network
+from minekeras.tasks.frames import FramePipeline
 from minekeras.tasks.segment.drawing import overlay
 from minekeras.tasks.segment.interface import interface_classes, trace_interface
 from minekeras.tasks.segment.result import Segmentation
@@ -52,13 +52,18 @@ def mask_from_logits(logits: np.ndarray, width: int, height: int) -> np.ndarray:
     return mask
 
 
+def class_shares(mask: np.ndarray, classes: list[str]) -> dict[str, float]:
+    """Each class's share of the pixels."""
+    return dict(zip(classes, (histogram(mask) / mask.size).tolist(), strict=False))
+
+
 def describe_mask(mask: np.ndarray, classes: list[str], pair: tuple[int, int]) -> Segmentation:
     """A mask with its shares and its interface."""
-    shares = dict(zip(classes, (histogram(mask) / mask.size).tolist(), strict=False))
-    return Segmentation(mask, classes, shares, trace_interface(mask, *pair), (classes[pair[0]], classes[pair[1]]))
+    lines = trace_interface(mask, *pair)
+    return Segmentation(mask, classes, class_shares(mask, classes), lines, (classes[pair[0]], classes[pair[1]]))
 
 
-class SegmentPipeline(Pipeline):
+class SegmentPipeline(FramePipeline):
     """Scales a frame to the working size, runs the network, and scales its logits back."""
 
     def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
@@ -76,16 +81,15 @@ class SegmentPipeline(Pipeline):
         logits = self.network(*self.feed(image))[0][0]
         return describe_mask(mask_from_logits(logits, image.shape[1], image.shape[0]), self.classes, self.pair)
 
-    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
-        image = read_image(source)
-        result = self.predict(image)
-        files = {"mask": f"masks/{stem}.png", "overlay": f"overlays/{stem}.jpg"}
-        write_image(out / files["mask"], result.mask)
-        write_image(out / files["overlay"], overlay(image, result.mask, self.classes, result.interface))
+    def row(self, result: Segmentation) -> dict[str, Any]:
         lines = [line.astype(float).round(2).tolist() for line in result.interface]
-        return [
-            {**files, "fractions": result.fractions, "interface": lines, "interface_classes": result.interface_classes}
-        ]
+        return {"fractions": result.fractions, "interface": lines, "interface_classes": result.interface_classes}
+
+    def draw(self, image: np.ndarray, result: Segmentation) -> np.ndarray:
+        return overlay(image, result.mask, self.classes, result.interface)
+
+    def pictures(self, image: np.ndarray, result: Segmentation) -> dict[str, np.ndarray]:
+        return {"mask": result.mask, **super().pictures(image, result)}
 
     def example(self) -> np.ndarray:
         from minekeras.tasks.scenery import mining_face

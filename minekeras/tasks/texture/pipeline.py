@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,12 +9,14 @@ import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
-from minekeras.io.images import read_image, resize, shrink, to_image, write_image
+from minekeras.io.images import resize, shrink, to_image
+from minekeras.io.palette import class_colours
+from minekeras.io.tags import tag
 from minekeras.runs.manifest import Manifest
-from minekeras.scores.overlap import histogram
-from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.base import Network
+from minekeras.tasks.frames import FramePipeline
 from minekeras.tasks.segment.drawing import overlay
-from minekeras.tasks.segment.pipeline import mask_from_logits
+from minekeras.tasks.segment.pipeline import class_shares, mask_from_logits
 from minekeras.tasks.texture.simulator import surface
 
 MAX_MAP_PIXELS = 50_000_000
@@ -44,7 +45,7 @@ def at_least(image: np.ndarray, side: int) -> np.ndarray:
     return cv2.copyMakeBorder(image, 0, down, 0, across, cv2.BORDER_REFLECT) if down or across else image
 
 
-class TexturePipeline(Pipeline):
+class TexturePipeline(FramePipeline):
     """Classifies images. `lite` also gives logits for each cell of a grid; their mean over a window is its logits."""
 
     def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
@@ -81,17 +82,18 @@ class TexturePipeline(Pipeline):
     def predict(self, source: PathLike | np.ndarray) -> Texture:
         return self._mapped(to_image(source)) if self.map else self._result(self.network(*self.feed(source))[0][0])
 
-    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
-        image = read_image(source)
-        result = self.predict(image)
-        row = {"label": result.label, "probabilities": result.probabilities}
-        if result.mask is None:
-            return [row]
-        files = {"mask": f"masks/{stem}.png", "overlay": f"overlays/{stem}.jpg"}
-        write_image(out / files["mask"], result.mask)
-        write_image(out / files["overlay"], overlay(image, result.mask, self.classes))
-        shares = (histogram(result.mask) / result.mask.size).tolist()
-        return [{**row, **files, "fractions": dict(zip(self.classes, shares, strict=False))}]
+    def row(self, result: Texture) -> dict[str, Any]:
+        shares = {} if result.mask is None else {"fractions": class_shares(result.mask, self.classes)}
+        return {"label": result.label, "probabilities": result.probabilities, **shares}
+
+    def draw(self, image: np.ndarray, result: Texture) -> np.ndarray:
+        if result.mask is not None:
+            return overlay(image, result.mask, self.classes)
+        colour = class_colours(len(self.classes))[self.classes.index(result.label)]
+        return tag(image.copy(), f"{result.label} {result.probabilities[result.label]:.2f}", (0, 0), colour)
+
+    def pictures(self, image: np.ndarray, result: Texture) -> dict[str, np.ndarray]:
+        return {} if result.mask is None else {"mask": result.mask, **super().pictures(image, result)}
 
     def example(self) -> np.ndarray:
         return resize(surface(np.random.default_rng(0), "coal"), *self.preprocessing["frame"])

@@ -1,0 +1,39 @@
+"""What the pipelines that take one image have in common, so that files, videos and uploads are treated alike."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.images import as_rgb, read_pixels, write_image
+from minekeras.tasks.base import Pipeline
+
+
+class FramePipeline(Pipeline):
+    """Takes an image, as a path or an array, and gives one row for it."""
+
+    @abstractmethod
+    def row(self, result: Any) -> dict[str, Any]:
+        """What `results.jsonl` says of a result, besides its source and its files."""
+
+    @abstractmethod
+    def draw(self, image: np.ndarray, result: Any) -> np.ndarray:
+        """An RGB picture of the result, for people. It may be smaller than the RGB `image`, which is left as it is."""
+
+    def pictures(self, image: np.ndarray, result: Any) -> dict[str, np.ndarray]:
+        """The images that are saved of a result, by their keys in its row. Only the "overlay" is saved with loss."""
+        return {"overlay": self.draw(image, result)}
+
+    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
+        pixels = read_pixels(source)
+        try:
+            result = self.predict(pixels)
+        except UserError as error:
+            raise UserError(f"{source}: {error}") from None
+        files = {}
+        for key, picture in self.pictures(as_rgb(pixels), result).items():
+            files[key] = f"{key}s/{stem}{'.jpg' if key == 'overlay' else '.png'}"
+            write_image(out / files[key], picture)
+        return [files | self.row(result)]
