@@ -5,12 +5,17 @@ from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 import minekeras
+from minekeras.deploy.exports.options import EXPORT_OPTIONS
+from minekeras.deploy.server.options import SERVE_OPTIONS
 from minekeras.errors import UserError
+from minekeras.inference.live.options import LIVE_OPTIONS
+from minekeras.inference.options import ENGINE_OPTIONS
 from minekeras.tasks import TASKS, task_spec
 from minekeras.tasks.spec import COUNT, SEED, Option, TaskSpec
 from minekeras.training.settings import SETTING_OPTIONS
 
 _MODEL = "a run folder, or the name of a starter model"
+_LOADABLE = "a run folder, an export, or the name of a starter model"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,6 +41,10 @@ def _add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[
             group.add_argument(option.flag, type=str if option.kind is list else option.kind, metavar=value, help=text)
 
 
+def _add_common(parser: argparse.ArgumentParser, title: str, options: Iterable[Option]) -> None:
+    _add_options(parser, title, (("", option) for option in options))
+
+
 def _add_task_options(parser: argparse.ArgumentParser, pick: Callable[[TaskSpec], Iterable[Option]]) -> None:
     _add_options(parser, "options of tasks", ((name, option) for name in TASKS for option in pick(task_spec(name))))
 
@@ -52,14 +61,17 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     specs = [task_spec(name) for name in TASKS]
 
-    def command(name: str, text: str, *, task: bool = False, model: str = "") -> argparse.ArgumentParser:
+    def command(
+        name: str, text: str, *, task: bool = False, model: str = "", many: bool = False
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name, help=text, description=text, argument_default=argparse.SUPPRESS, allow_abbrev=False
         )
         if task:
             sub.add_argument("task", metavar="TASK", help="; ".join(f"{spec.name}: {spec.summary}" for spec in specs))
         if model:
-            sub.add_argument("model", metavar="MODEL", help=model)
+            sub.add_argument("models" if many else "model", metavar="MODEL", nargs="+" if many else None, help=model)
+            _add_common(sub, "engine", ENGINE_OPTIONS)
             _add_task_options(sub, lambda spec: (*spec.data_options, *spec.predict_options))
         sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
         return sub
@@ -69,7 +81,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     sub = command("simulate", "write a labelled synthetic data set", task=True)
     _add_output(sub, "out", "the data set's folder")
-    _add_options(sub, "simulation", [("", COUNT), ("", SEED)])
+    _add_common(sub, "simulation", (COUNT, SEED))
     _add_task_options(sub, lambda spec: spec.simulate_options)
 
     sub = command("check", "report what a data set holds and what is wrong with it", task=True)
@@ -83,20 +95,30 @@ def make_parser() -> argparse.ArgumentParser:
     sub.add_argument("--model", metavar="NAME", help=f"default: lite. {models}")
     sub.add_argument("--init", metavar="MODEL", help=f"weights to start from: {_MODEL}, or 'imagenet' (a download)")
     sub.add_argument("--resume", action="store_true", help="go on with the run in --out")
-    _add_options(sub, "training", (("", option) for option in (SEED, *SETTING_OPTIONS)))
+    _add_common(sub, "training", (SEED, *SETTING_OPTIONS))
     switches = ((name, option) for spec in specs for name, model in spec.models.items() for option in model.switches)
     _add_options(sub, "switches of models", switches)
     _add_task_options(sub, lambda spec: (*spec.data_options, *spec.train_options))
 
-    sub = command("evaluate", "score against labelled data", model=f"{_MODEL}; with --predictions, a task")
+    sub = command("evaluate", "score against labelled data", model=f"{_LOADABLE}; with --predictions, a task")
     sub.add_argument("data", metavar="DATA")
     sub.add_argument("--predictions", metavar="DIR", help="score the results in this folder instead of a model")
 
-    sub = command("predict", "predict files and folders into DIR/results.jsonl and pictures", model=_MODEL)
-    sub.add_argument("inputs", metavar="INPUT", nargs="+")
+    sub = command("predict", "predict into DIR/results.jsonl and pictures", model=_LOADABLE)
+    sub.add_argument("inputs", metavar="INPUT", nargs="*", help="files, folders, videos, cameras or streams")
     _add_output(sub, "--out", "where to write", required=True)
+    _add_common(sub, "videos and live input", LIVE_OPTIONS)
 
-    sub = command("benchmark", "time a model on this computer", model=_MODEL)
+    sub = command("export", "write a model for another runtime, and check it")
+    sub.add_argument("model", metavar="MODEL", help=_MODEL)
+    _add_output(sub, "--out", "where to write", required=True)
+    _add_common(sub, "export", EXPORT_OPTIONS)
+    _add_task_options(sub, lambda spec: spec.data_options)
+
+    sub = command("serve", "answer requests over HTTP", model=_LOADABLE, many=True)
+    _add_common(sub, "server", SERVE_OPTIONS)
+
+    sub = command("benchmark", "time a model on this computer", model=_LOADABLE)
     sub.add_argument("--input", dest="source", metavar="FILE", help="time this input instead of a simulated one")
 
     for name, tool in (item for spec in specs for item in spec.tools.items()):

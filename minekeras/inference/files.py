@@ -9,8 +9,8 @@ from typing import Any
 
 from minekeras.console import counted, say
 from minekeras.errors import UserError
-from minekeras.inference.model import load
-from minekeras.io.files import PathLike, check_output
+from minekeras.inference.model import Model, load
+from minekeras.io.files import PathLike, check_output, write_text
 from minekeras.io.parallel import attempt_each
 from minekeras.tasks.base import RESULTS
 
@@ -50,13 +50,25 @@ def named_inputs(
     return list(found.items())
 
 
+def _create(loaded: Model, folder: Path) -> Predictions:
+    rows = [json.dumps(row) + "\n" for row in loaded.pipeline.create(folder)]
+    write_text(folder / RESULTS, "".join(rows))
+    return Predictions(folder / RESULTS, len(rows), [])
+
+
 def predict(
-    model: PathLike, inputs: PathLike | Iterable[PathLike], out: PathLike, force: bool = False, **options: Any
+    model: PathLike,
+    inputs: PathLike | Iterable[PathLike] = (),
+    out: PathLike = "minekeras-results",
+    force: bool = False,
+    **options: Any,
 ) -> Predictions:
     """Predict files and folders into `out`. An input that fails gets a row with its `error`, and the rest go on."""
     loaded = load(model, **options)
     jobs = named_inputs(inputs, lambda folder: loaded.task.inputs(folder, loaded.manifest), loaded.task.suffixes)
     folder = check_output(out, force, (source for source, _ in jobs))
+    if not jobs:
+        return _create(loaded, folder)
     folder.mkdir(parents=True, exist_ok=True)
     say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
 

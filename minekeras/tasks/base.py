@@ -34,6 +34,8 @@ class Dataset(Generic[S]):
     splits: dict[str, list[S]]
     problems: list[str]  # Each names a file and what is wrong; such files are left out.
     labels: dict[str, Any] = field(default_factory=dict)  # How the labels were read; kept in the manifest.
+    extra: list[S] = field(default_factory=list)  # Made-up samples: they train, and never validate.
+    sources: set[str] = field(default_factory=set)  # Hashes of the samples that those were made from.
 
 
 class Pipeline(ABC):
@@ -54,6 +56,10 @@ class Pipeline(ABC):
     @abstractmethod
     def feed(self, source: Any) -> list[np.ndarray]:
         """The network's input batches for `source`."""
+
+    def create(self, out: Path) -> Iterable[dict[str, Any]]:
+        """What `predict` does when it has no input: save new files under `out`, and give their result rows."""
+        raise UserError("name at least one input to predict")
 
     def stream(self, **options: Any) -> Any:
         """An object that takes an endless input in chunks."""

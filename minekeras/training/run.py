@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -123,12 +124,17 @@ def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tupl
     training = dataset.splits.get("train") or dataset.splits.get("all") or []
     if not training:
         raise UserError(f"{dataset.root}: nothing in train/ is usable")
-    seen = {sample.digest for sample in training}
+    seen = {sample.digest for sample in training} | dataset.sources
+    manifest.inherited = sorted({*manifest.inherited, *dataset.sources})
     validation = [sample for sample in dataset.splits.get("val", []) if sample.digest not in seen]
     if not validation:
         training, validation = task.hold_out(training, set(manifest.inherited), manifest.settings)
+    training = [*training, *(sample for sample in validation if sample.digest in dataset.sources)]
+    if not (validation := [sample for sample in validation if sample.digest not in dataset.sources]):
+        raise UserError(f"{dataset.root}: the extra data was made from every sample, so none can validate. Add a val/")
     manifest.classes, manifest.labels = dataset.classes, dataset.labels
     manifest.preprocessing = task.plan(training, dataset, manifest.model, manifest.settings)
+    training += dataset.extra
     parts = {"train": training, "val": validation}
     manifest.split = {part: {sample.name: sample.digest for sample in samples} for part, samples in parts.items()}
     return training, validation
@@ -138,7 +144,7 @@ def _stored_split(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) ->
     """The samples that the run began with, even if the data set has since been moved or added to."""
     wanted = {part: list(manifest.split[part].items()) for part in ("train", "val")}
     hashes = {digest for keys in wanted.values() for _, digest in keys}
-    known = [sample for samples in dataset.splits.values() for sample in samples if sample.digest in hashes]
+    known = [sample for sample in chain(*dataset.splits.values(), dataset.extra) if sample.digest in hashes]
     found = {(sample.name, sample.digest): sample for sample in known}
     if hashes == {digest for _, digest in found} and not found.keys() >= {*wanted["train"], *wanted["val"]}:
         parts = task.hold_out(known, set(manifest.inherited), manifest.settings)  # Some were cut in two.
