@@ -1,6 +1,7 @@
-"""ONNX Runtime, with its telemetry off."""
+"""What every engine offers, and the usual one: ONNX Runtime, with its telemetry off."""
 
 import os
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, at import.
@@ -9,6 +10,7 @@ import numpy as np
 import onnxruntime
 
 from minekeras.io.files import reading
+from minekeras.runs.manifest import Shapes
 
 onnxruntime.disable_telemetry_events()
 
@@ -17,8 +19,28 @@ _CPU = "CPUExecutionProvider"
 _GPUS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
 
 
-class OnnxNetwork:
-    """An ONNX file as a function from input batches to output batches, on a GPU if a provider is installed."""
+def output_name(index: int) -> str:
+    """What a graph's output is called in every export, and by the server."""
+    return f"output_{index}"
+
+
+class Engine(ABC):
+    """A graph as a function from float32 input batches to output batches. Threads may share it."""
+
+    device: str
+    inputs: Shapes
+    outputs: Shapes
+
+    @abstractmethod
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
+
+
+def _shape(tensor: onnxruntime.NodeArg) -> list[int | None]:
+    return [size if isinstance(size, int) else None for size in tensor.shape]
+
+
+class OnnxNetwork(Engine):
+    """An ONNX file, on a GPU if a provider is installed."""
 
     def __init__(self, path: Path, gpu: bool = True) -> None:
         options = onnxruntime.SessionOptions()
@@ -29,9 +51,10 @@ class OnnxNetwork:
         providers = [name for name in _GPUS if gpu and name in installed]
         with reading(path, "an ONNX model"):
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, [*providers, _CPU])
-        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
-        self.device: str = self._session.get_providers()[0].removesuffix("ExecutionProvider")
+        self.inputs = {tensor.name: _shape(tensor) for tensor in self._session.get_inputs()}
+        self.outputs = {output_name(i): _shape(tensor) for i, tensor in enumerate(self._session.get_outputs())}
+        self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider")
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        outputs: list[np.ndarray] = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        outputs: list[np.ndarray] = self._session.run(None, dict(zip(self.inputs, inputs, strict=True)))
         return outputs

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from minekeras.inference.engine import OnnxNetwork
+from minekeras.inference.exported import open_network
+from minekeras.inference.options import ENGINE_OPTIONS
 from minekeras.io.files import PathLike
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
@@ -12,15 +13,16 @@ from minekeras.tasks.spec import checked_options
 
 
 class Model:
-    """A run's network on ONNX Runtime, with the preprocessing that it was trained with. Threads may share it."""
+    """A run's or an export's network, with the preprocessing that it was trained with. Threads may share it."""
 
     def __init__(self, run: RunFolder, **options: Any) -> None:
         self.run = run
         self.manifest = Manifest.read(run.manifest)
         spec = task_spec(self.manifest.task)
         self.task = spec.task()
+        how = {option.name: options.pop(option.name, None) for option in ENGINE_OPTIONS}
         self.options = checked_options(options, (*spec.data_options, *spec.predict_options), spec.name)
-        self.network = OnnxNetwork(run.require(run.onnx))
+        self.network = open_network(run, self.manifest.export, **checked_options(how, ENGINE_OPTIONS, "load"))
         self.pipeline = self.task.pipeline(self.manifest, self.network, self.options)
 
     @property
@@ -42,5 +44,5 @@ class Model:
 
 
 def load(model: PathLike, **options: Any) -> Model:
-    """Open a run folder, or a starter model by name. `options` are the task's prediction options."""
+    """Open a run folder, an export, or a starter model by name. `options` are the task's and the engine's."""
     return Model(find_run(model), **options)

@@ -2,4 +2,12 @@
 
 from minekeras.tasks.spec import Option
 
-ENGINE_OPTIONS: tuple[Option, ...] = ()
+ENGINE_OPTIONS: tuple[Option, ...] = (
+    Option("python", str, "for a Jetson bundle: the Python that has TensorRT or TensorFlow, such as /usr/bin/python3"),
+    Option(
+        "engine",
+        str,
+        "for a Jetson bundle: what that Python runs it with (default: the first of these that has been built)",
+        choices=("tensorrt", "tf-trt", "tensorflow", "onnxruntime"),
+    ),
+)

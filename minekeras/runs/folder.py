@@ -11,7 +11,7 @@ STARTERS = Path(__file__).parents[1] / "starters"
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The files of one trained model. A starter is a run folder inside the package."""
+    """The files of one trained model, or of its export. A starter is a run folder inside the package."""
 
     path: Path
 
@@ -26,6 +26,19 @@ class RunFolder:
     @property
     def onnx(self) -> Path:
         return self.path / "model.onnx"
+
+    @property
+    def tflite(self) -> Path:
+        return self.path / "model.tflite"
+
+    @property
+    def any_size(self) -> Path:
+        """A Jetson bundle's flexible ONNX graph. Its suffix keeps it from being taken for the one for TensorRT."""
+        return self.path / "any-size.pb"
+
+    def version(self, number: int) -> Path:
+        """The folder of a SavedModel."""
+        return self.path / str(number)
 
     @property
     def state(self) -> Path:
@@ -50,18 +63,31 @@ class RunFolder:
         return file
 
 
+class SavedModelFolder(RunFolder):
+    """One numbered SavedModel of an export. It stands alone, as it has a copy of the manifest."""
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "assets.extra" / "manifest.json"
+
+    def version(self, number: int) -> Path:
+        return self.path
+
+
 def starter_names() -> list[str]:
     """The models shipped in the package."""
     return [folder.name for folder in children(STARTERS)] if STARTERS.is_dir() else []
 
 
 def find_run(model: PathLike) -> RunFolder:
-    """The run folder that `model` names: the folder, one of its model files, or else a starter."""
+    """The run or export that `model` names: the folder, one of its model files, or else a starter."""
     path = Path(model)
     beside = RunFolder(path.parent)
-    for run in [RunFolder(path), *([beside] if path in (beside.onnx, beside.keras) else [])]:
+    for run in [RunFolder(path), *([beside] if path in (beside.onnx, beside.keras, beside.tflite) else [])]:
         if run.manifest.is_file():
             return run
+    if SavedModelFolder(path).manifest.is_file():
+        return SavedModelFolder(path)
     if str(model) in starter_names():
         return RunFolder(STARTERS / path)
     cause = "no manifest.json, so it is not a run folder" if path.exists() else "no such run folder"

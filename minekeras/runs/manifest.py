@@ -9,6 +9,8 @@ from minekeras.errors import UserError
 from minekeras.io.files import reading, write_text
 
 FORMAT_VERSION = 1
+FORMATS = ("savedmodel", "onnx", "tflite", "jetson")
+Shapes = dict[str, list[int | None]]  # Tensors by name, in the network's order. None is a size that is left open.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,26 @@ class Settings:
     options: dict[str, Any] = field(default_factory=dict)  # The task's own options.
 
 
+@dataclass(frozen=True)
+class Export:
+    """What an export's manifest says besides its run's."""
+
+    format: str
+    inputs: Shapes
+    outputs: Shapes
+    version: int = 1  # The folder that holds the SavedModel.
+    fixed: Shapes = field(default_factory=dict)  # Of the inputs and the outputs, in a Jetson bundle.
+    int8: dict[str, Any] | None = None  # Scores and times, before and after.
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS or not isinstance(self.version, int):
+            raise ValueError(f"unknown export: format {self.format!r}, version {self.version!r}")
+        if not all(isinstance(side, dict) and side for side in (self.inputs, self.outputs)):
+            raise ValueError("the export's inputs and outputs must be shapes by name")
+        if self.format == "jetson" and not all(isinstance(self.fixed[name], list) for name in self.inputs):
+            raise ValueError("the export's fixed shapes must be lists")
+
+
 @dataclass
 class Manifest:
     """The content of `manifest.json`; `docs/runs.md` describes each field."""
@@ -46,6 +68,7 @@ class Manifest:
     versions: dict[str, str] = field(default_factory=dict)
     status: str = "training"
     scores: dict[str, Any] = field(default_factory=dict)
+    export: Export | None = None
 
     @property
     def trained_on(self) -> set[str]:
@@ -54,7 +77,8 @@ class Manifest:
 
     def write(self, path: Path) -> None:
         """Save atomically. The JSON is ASCII, so no editor or locale can change its meaning."""
-        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1) + "\n")
+        fields = {name: value for name, value in asdict(self).items() if name != "export" or value}
+        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=1) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -64,4 +88,5 @@ class Manifest:
             version = fields.pop("format_version")
             if version != FORMAT_VERSION:
                 raise UserError(f"{path}: has format version {version}, and this release reads {FORMAT_VERSION}")
-            return cls(**{**fields, "settings": Settings(**fields["settings"])})
+            export = Export(**fields["export"]) if "export" in fields else None
+            return cls(**{**fields, "settings": Settings(**fields["settings"]), "export": export})

@@ -1,11 +1,16 @@
 """A Keras model as an ONNX file that gives the same numbers."""
 
 import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
+import onnx
+import tensorflow as tf
 
+from minekeras.inference.device.runner import difference
 from minekeras.inference.engine import OnnxNetwork
 from minekeras.io.files import atomic
 from minekeras.networks.calls import signature, traced
@@ -14,17 +19,20 @@ OPSET = 13
 TOLERANCE = 1e-3
 
 
-def export_onnx(model: keras.Model, path: Path, probe: list[np.ndarray]) -> None:
-    """Write the model as ONNX, but only if the file then gives the model's outputs for the inputs `probe`."""
+def to_onnx(forward: Callable[..., Any], inputs: Sequence[tf.TensorSpec]) -> onnx.ModelProto:
+    """A `tf.function` as ONNX. The converter returns a graph even if an operator failed, so it must be checked."""
     import tf2onnx
 
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+    graph: onnx.ModelProto = tf2onnx.convert.from_function(forward, inputs, opset=OPSET)[0]
+    return graph
+
+
+def export_onnx(model: keras.Model, path: Path, probe: list[np.ndarray]) -> None:
+    """Write the model as ONNX, but only if the file then gives the model's outputs for the inputs `probe`."""
     forward = traced(model)
-    graph, _ = tf2onnx.convert.from_function(forward, signature(model), opset=OPSET)
     with atomic(path) as scratch:
-        scratch.write_bytes(graph.SerializeToString())
-        for expected, found in zip(forward(*probe), OnnxNetwork(scratch, gpu=False)(*probe), strict=True):
-            # A quantile, since rounding may flip a few near-ties in a layer that picks a maximum's position.
-            error = np.quantile(np.abs(found - expected), 0.9) / (np.abs(expected).max() + 1e-6)
-            if not error <= TOLERANCE:
-                raise RuntimeError(f"the ONNX export of {model.name} differs from the Keras model by {error:.2g}")
+        scratch.write_bytes(to_onnx(forward, signature(model)).SerializeToString())
+        error = difference(OnnxNetwork(scratch, gpu=False)(*probe), [each.numpy() for each in forward(*probe)])
+        if error > TOLERANCE:
+            raise RuntimeError(f"the ONNX export of {model.name} differs from the Keras model by {error:.2g}")

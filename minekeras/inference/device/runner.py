@@ -1,0 +1,223 @@
+#!/usr/bin/env python3
+"""Runs a Jetson bundle's network on tensors. It needs Python 3.6, NumPy and one engine, and nothing of minekeras.
+
+`python3 runner.py` checks the numbers against the stored sample and times the network. With `--pipe` it answers
+`minekeras predict` on standard input and output: a message is a line of JSON and then its tensors, as raw float32.
+"""
+# ruff: noqa: UP006, UP035, UP045  (Python 3.6 has no built-in generics)
+
+import argparse
+import ctypes
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import IO, Any, Dict, List, Optional, Sequence, Tuple
+
+import numpy as np
+
+MANIFEST, SAMPLE = "manifest.json", "sample.npz"
+# What each engine reads. By default the first that is there is used.
+FILES = {"tensorrt": "model.engine", "tf-trt": "tftrt", "tensorflow": "saved_model", "onnxruntime": "model.onnx"}
+TOLERANCE = {"tensorrt": 2e-2, "tf-trt": 2e-2, "tensorflow": 1e-3, "onnxruntime": 1e-3}
+SIGNATURE = "serving_default"
+Tensors = List[np.ndarray]
+
+
+def difference(found: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
+    """The worst output's error, as a share of its largest value. Infinite for a wrong shape or a NaN.
+
+    It is a quantile, since rounding may flip a few near-ties in a layer that picks a maximum's position.
+    """
+    if [each.shape for each in found] != [each.shape for each in expected]:
+        return float("inf")
+    if not all(np.isfinite(each).all() for each in (*found, *expected)):
+        return float("inf")
+    errors = (
+        np.percentile(np.abs(found[i] - each), 90) / (np.abs(each).max() + 1e-6) for i, each in enumerate(expected)
+    )
+    return float(max(errors))
+
+
+def send(pipe: IO[bytes], tensors: Sequence[np.ndarray] = (), **facts: Any) -> None:
+    """Write one message."""
+    pipe.write(json.dumps(dict(facts, shapes=[each.shape for each in tensors])).encode() + b"\n")
+    for each in tensors:
+        pipe.write(np.ascontiguousarray(each, "<f4").data)
+    pipe.flush()
+
+
+def receive(pipe: Any) -> Tuple[Dict[str, Any], Tensors]:
+    """Read one message's facts and tensors, or raise `EOFError`."""
+    line = pipe.readline(2**16)
+    if not line.endswith(b"\n"):
+        raise EOFError
+    facts = json.loads(line.decode())
+    tensors = [np.empty(shape, "<f4") for shape in facts["shapes"]]
+    if any(pipe.readinto(each) != each.nbytes for each in tensors):
+        raise EOFError
+    return facts, tensors
+
+
+class SavedModel:
+    """A SavedModel's tensor signature, with or without TF-TRT's operators in it."""
+
+    def __init__(self, path: Path, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        import tensorflow as tf
+
+        gpus = tf.config.list_physical_devices("GPU")
+        self.device = "GPU" if gpus else "CPU"
+        self.inputs, self.outputs, self.constant = inputs, outputs, tf.constant
+        self.model = tf.saved_model.load(str(path))
+        self.function = self.model.signatures[SIGNATURE]
+
+    def __call__(self, *tensors: np.ndarray) -> Tensors:
+        found = self.function(**{name: self.constant(tensors[i]) for i, name in enumerate(self.inputs)})
+        return [found[name].numpy() for name in self.outputs]
+
+
+class Onnx:
+    """An ONNX file on the device's own build of ONNX Runtime."""
+
+    def __init__(self, path: Path, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        import onnxruntime
+
+        installed = onnxruntime.get_available_providers()
+        providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in installed]
+        self.inputs, self.outputs = inputs, list(outputs)
+        self.session = onnxruntime.InferenceSession(str(path), providers=providers)
+        self.device = self.session.get_providers()[0].replace("ExecutionProvider", "")
+
+    def __call__(self, *tensors: np.ndarray) -> Tensors:
+        return list(self.session.run(self.outputs, {name: tensors[i] for i, name in enumerate(self.inputs)}))
+
+
+class TensorRT:
+    """An engine that `trtexec` built. CUDA is called directly, since JetPack does not bring PyCUDA."""
+
+    device = "GPU"
+    TO_DEVICE, TO_HOST = 1, 2
+
+    def __init__(self, path: Path, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        import tensorrt
+
+        self.cuda = ctypes.CDLL("libcudart.so")
+        self.logger = tensorrt.Logger(tensorrt.Logger.WARNING)
+        self.runtime = tensorrt.Runtime(self.logger)
+        self.engine = self.runtime.deserialize_cuda_engine(path.read_bytes())
+        if self.engine is None:
+            raise RuntimeError(f"{path} was not built on this device with this TensorRT. Build it again")
+        self.context = self.engine.create_execution_context()
+        self.inputs = [self.engine.get_binding_index(name) for name in inputs]
+        self.outputs = [self.engine.get_binding_index(name) for name in outputs]
+        bindings = range(self.engine.num_bindings)
+        if sorted(self.inputs + self.outputs) != list(bindings):
+            raise RuntimeError(f"{path} was built from another model. Build it again")
+        self.shapes = [tuple(self.engine.get_binding_shape(index)) for index in bindings]
+        self.memory = [ctypes.c_void_p() for _ in bindings]
+        for index, pointer in enumerate(self.memory):
+            self._cuda("cudaMalloc", ctypes.byref(pointer), ctypes.c_size_t(4 * int(np.prod(self.shapes[index]))))
+
+    def _cuda(self, name: str, *arguments: Any) -> None:
+        status = getattr(self.cuda, name)(*arguments)
+        if status:
+            raise RuntimeError(f"{name} failed with CUDA error {status}")
+
+    def __call__(self, *tensors: np.ndarray) -> Tensors:
+        for i, index in enumerate(self.inputs):
+            host = np.ascontiguousarray(tensors[i], np.float32)
+            if host.shape != self.shapes[index]:
+                raise ValueError(f"the engine takes {self.shapes[index]}, not {host.shape}")
+            size = ctypes.c_size_t(host.nbytes)
+            self._cuda("cudaMemcpy", self.memory[index], ctypes.c_void_p(host.ctypes.data), size, self.TO_DEVICE)
+        if not self.context.execute_v2([pointer.value for pointer in self.memory]):
+            raise RuntimeError("TensorRT could not run the engine")
+        found = []
+        for index in self.outputs:
+            host = np.empty(self.shapes[index], np.float32)
+            size = ctypes.c_size_t(host.nbytes)
+            self._cuda("cudaMemcpy", ctypes.c_void_p(host.ctypes.data), self.memory[index], size, self.TO_HOST)
+            found.append(host)
+        return found
+
+
+def stored_sample(bundle: Path) -> Tuple[Dict[str, np.ndarray], Dict[str, np.ndarray]]:
+    """An input, and the Keras model's output for it: each by name, in the network's order."""
+    export = json.loads((bundle / MANIFEST).read_text(encoding="utf-8"))["export"]
+    with np.load(str(bundle / SAMPLE), allow_pickle=False) as sample:
+        inputs, outputs = ({name: sample[name] for name in export[side]} for side in ("inputs", "outputs"))
+    return inputs, outputs
+
+
+def share_memory() -> None:
+    """Keep TensorFlow from reserving all of a Jetson's memory, which the CPU needs too. Call it before the import."""
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+def start(bundle: Path, engine: Optional[str]) -> Tuple[Any, Dict[str, Any]]:
+    """The network and what is known of it, but only if it gives the stored sample's numbers."""
+    inputs, outputs = stored_sample(bundle)
+    engine = engine or next((name for name, file in FILES.items() if (bundle / file).exists()), "tensorflow")
+    path = bundle / FILES[engine]
+    if not path.exists():
+        raise RuntimeError(f"{path} is missing. The bundle's README.txt says how to build it")
+    kind: Any = {"tensorrt": TensorRT, "onnxruntime": Onnx}.get(engine, SavedModel)
+    network = kind(path, list(inputs), list(outputs))
+    error = difference(network(*inputs.values()), list(outputs.values()))
+    if error > TOLERANCE[engine]:
+        advice = " Build it again with --fp32" if engine in ("tensorrt", "tf-trt") else ""
+        raise RuntimeError(
+            f"{path} is off by {error:.2g} on the stored sample; the limit is {TOLERANCE[engine]}.{advice}"
+        )
+    return network, {"engine": engine, "device": network.device, "difference": error}
+
+
+def check(bundle: Path, engine: Optional[str], runs: int) -> Dict[str, Any]:
+    """Check the numbers, and time `runs` calls."""
+    network, facts = start(bundle, engine)
+    tensors, times = list(stored_sample(bundle)[0].values()), []
+    for _ in range(max(1, runs)):
+        began = time.perf_counter()
+        network(*tensors)
+        times.append(1000 * (time.perf_counter() - began))
+    return dict(facts, median_ms=float(np.median(times)), p95_ms=float(np.percentile(times, 95)))
+
+
+def answer(bundle: Path, engine: Optional[str]) -> None:
+    """Say which engine is ready, and then answer each message until the input ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the host, which may still have a frame to finish.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What the libraries print must not get in among the tensors.
+    try:
+        network, facts = start(bundle, engine)
+        send(replies, **facts)
+        while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+            send(replies, network(*receive(sys.stdin.buffer)[1]))
+    except Exception as error:  # Each engine has errors of its own.
+        send(replies, error=str(error))
+
+
+def main() -> None:
+    """The command."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bundle", nargs="?", type=Path, default=Path(__file__).parent, help="default: this folder")
+    parser.add_argument("--engine", choices=list(FILES), help="default: the first of these that has been built")
+    parser.add_argument("--runs", type=int, default=50, help="how many calls to time")
+    parser.add_argument("--pipe", action="store_true", help="answer minekeras on standard input and output")
+    arguments = parser.parse_args()
+    share_memory()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    if arguments.pipe:
+        answer(arguments.bundle, arguments.engine)
+        return
+    try:
+        print(json.dumps(check(arguments.bundle, arguments.engine, arguments.runs)))
+    except Exception as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
