@@ -11,6 +11,7 @@ TASKS = {
     "laser": "minekeras.tasks.laser.spec",
     "texture": "minekeras.tasks.texture.spec",
     "cutting": "minekeras.tasks.cutting.spec",
+    "detect": "minekeras.tasks.detect.spec",
 }
 
 

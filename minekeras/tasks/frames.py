@@ -10,6 +10,20 @@ from minekeras.errors import UserError
 from minekeras.io.images import as_rgb, read_pixels, write_image
 from minekeras.tasks.base import Pipeline
 
+STRIDE = 32
+
+
+def working_size(width: int, height: int, long_side: int) -> tuple[int, int]:
+    """The size at which the network sees a frame.
+
+    A frame that already has the long side is left alone. Any other is scaled to it, with both sides rounded to the
+    networks' stride, so that no time goes on padding.
+    """
+    scale = long_side / max(width, height)
+    if scale == 1:
+        return width, height
+    return max(1, round(width * scale / STRIDE)) * STRIDE, max(1, round(height * scale / STRIDE)) * STRIDE
+
 
 class FramePipeline(Pipeline):
     """Takes an image, as a path or an array, and gives one row for it."""

@@ -49,6 +49,7 @@ class Option:
 COUNT = Option("count", int, "how many samples to make (default 100)", (1, 1_000_000))
 WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
 CROP = Option("crop", int, "side of the training crops, in working pixels", (32, 4096))
+SIZE = Option("size", int, "the longer side that frames are scaled to", (16, 4096))
 SEED = Option("seed", int, "seed of all random choices (default 0)", (0, 2**31 - 1))
 
 

@@ -14,9 +14,10 @@ from minekeras.io.parallel import survey
 from minekeras.tasks.base import Choice, Dataset
 from minekeras.tasks.laser.lines import Line, clipped
 from minekeras.tasks.laser.result import CLASSES
+from minekeras.tasks.layouts import data_root
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
-from minekeras.tasks.segment.layouts import data_root, find_parts
+from minekeras.tasks.segment.layouts import mask_parts
 from minekeras.tasks.segment.masks import IGNORE
 
 _BEAM = re.compile(r"beam|laser|激光|光束", re.IGNORECASE)
@@ -70,7 +71,7 @@ def _beam_coding(coding: Coding) -> Coding:
 
 def scan(folder: Path, choose: Choice) -> Dataset[LabelledFrame]:
     """Read the chosen splits."""
-    found, parts = masks.scan(folder, choose), find_parts(data_root(folder))[1]
+    found, parts = masks.scan(folder, choose), mask_parts(data_root(folder))[1]
     coding = _beam_coding(Coding(**found.labels))
 
     def with_lines(split: str) -> list[LabelledFrame]:

@@ -12,7 +12,7 @@ from minekeras.io.files import PathLike
 from minekeras.io.images import resize, shrink, to_image
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.base import Network
-from minekeras.tasks.frames import FramePipeline
+from minekeras.tasks.frames import FramePipeline, working_size
 from minekeras.tasks.laser.camera import Camera
 from minekeras.tasks.laser.drawing import draw_lines
 from minekeras.tasks.laser.find import EVIDENCE, GUIDE_SIZE, SHORTEST, Track, find_tracks
@@ -22,7 +22,7 @@ from minekeras.tasks.laser.paper import enhance_red, fit_skeleton
 from minekeras.tasks.laser.result import Beams
 from minekeras.tasks.laser.simulator import laser_frame
 from minekeras.tasks.laser.thinning import points_of, thin
-from minekeras.tasks.segment.pipeline import mask_from_logits, working_size
+from minekeras.tasks.segment.pipeline import mask_from_logits
 from minekeras.tasks.tiles import run_tiled
 
 MEETING = 0.005  # Lines share a point if all pass within this share of the frame's longer side from it.

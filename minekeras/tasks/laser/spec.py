@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from minekeras.runs.manifest import Settings
-from minekeras.tasks.segment.spec import SIZE
 from minekeras.tasks.segment.spec import SPEC as SEGMENT
-from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, TaskSpec, Tool
+from minekeras.tasks.spec import CROP, SIZE, WIDTH, ModelSpec, Option, TaskSpec, Tool
 
 _HERE = "minekeras.tasks.laser"
 

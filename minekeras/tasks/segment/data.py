@@ -13,9 +13,10 @@ from minekeras.io.images import read_image
 from minekeras.io.labelme import read_annotation
 from minekeras.io.parallel import survey
 from minekeras.tasks.base import Choice, Dataset
+from minekeras.tasks.layouts import Part, data_root, find_class_file
 from minekeras.tasks.sample import Sample
 from minekeras.tasks.segment.coding import Coding, decide
-from minekeras.tasks.segment.layouts import Part, data_root, find_class_file, find_parts
+from minekeras.tasks.segment.layouts import files_of, mask_parts
 from minekeras.tasks.segment.masks import Mark, RawMask, paint_mask, read_mask
 from minekeras.tasks.splits import image_signature
 
@@ -86,7 +87,7 @@ def _survey(root: Path, key: str, images: list[Path], labels: list[Path], classe
 
 
 def _scan_part(root: Path, part: Part, classes: int, problems: list[str]) -> list[LabelledImage]:
-    images, labels = part.files()
+    images, labels = files_of(part)
     samples = survey(lambda key: _survey(root, key, images.get(key, []), labels[key], classes), labels, problems)
     claimed = {sample.image.resolve() for sample in samples if sample.image}
     for key in (key for key in images if key not in labels):
@@ -123,9 +124,9 @@ def _decodable(samples: list[LabelledImage], coding: Coding, problems: list[str]
 def scan(folder: Path, choose: Choice, stored: Coding | None = None) -> Dataset[LabelledImage]:
     """Read the chosen splits. With `stored`, the labels get the class indices of the model that it came from."""
     root = data_root(folder)
-    layout, parts = find_parts(root)
+    layout, parts = mask_parts(root)
     parts = {split: parts[split] for split in choose(parts)}
-    class_file = find_class_file(root, parts.values())
+    class_file = find_class_file(root, (part.root for part in parts.values()))
     entries = read_classes(class_file) if class_file else []
     problems: list[str] = []
     most = max(len(entries), len(stored.classes) if stored else 0)

@@ -11,24 +11,10 @@ from minekeras.io.images import resize, to_image
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.overlap import histogram
 from minekeras.tasks.base import Network
-from minekeras.tasks.frames import FramePipeline
+from minekeras.tasks.frames import FramePipeline, working_size
 from minekeras.tasks.segment.drawing import overlay
 from minekeras.tasks.segment.interface import interface_classes, trace_interface
 from minekeras.tasks.segment.result import Segmentation
-
-_STRIDE = 32
-
-
-def working_size(width: int, height: int, long_side: int) -> tuple[int, int]:
-    """The size at which the network sees a frame.
-
-    A frame that already has the long side is left alone. Any other is scaled to it, with both sides rounded to the
-    networks' stride, so that no time goes on padding.
-    """
-    scale = long_side / max(width, height)
-    if scale == 1:
-        return width, height
-    return max(1, round(width * scale / _STRIDE)) * _STRIDE, max(1, round(height * scale / _STRIDE)) * _STRIDE
 
 
 def resize_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:

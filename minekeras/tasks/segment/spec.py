@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.enhance.spec import PAPER
-from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, TaskSpec
+from minekeras.tasks.spec import CROP, SIZE, WIDTH, ModelSpec, Option, TaskSpec
 
 _HERE = "minekeras.tasks.segment"
 _ENCODER = Option("encoder", str, "'mobilenet' gains more from --init imagenet", choices=("plain", "mobilenet"))
-SIZE = Option("size", int, "the longer side that frames are scaled to", (16, 4096))
 _INTERFACE = Option("interface", list, "the two classes whose boundary is the interface")
 
 _LITE = Settings(batch_size=8, learning_rate=3e-3, minutes=10, weight_decay=0.05, precision="auto")

@@ -11,13 +11,14 @@ from minekeras.io.images import IMAGE_SUFFIXES, typical_size
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.scores.overlap import overlap_counts, overlap_scores
 from minekeras.tasks.base import Choice, Dataset, Network, Task
+from minekeras.tasks.frames import working_size
 from minekeras.tasks.segment import data, simulator
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage, pixel_counts
 from minekeras.tasks.segment.front import plan_front
 from minekeras.tasks.segment.interface import interface_classes
 from minekeras.tasks.segment.masks import IGNORE
-from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask, working_size
+from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask
 from minekeras.tasks.segment.scoring import SegmentScorer
 
 SIZES = (640, 1024, 1536)

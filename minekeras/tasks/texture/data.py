@@ -16,10 +16,11 @@ from minekeras.io.images import IMAGE_SUFFIXES, is_grey, read_image
 from minekeras.io.parallel import survey
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.base import Choice, Dataset
+from minekeras.tasks.layouts import data_root
 from minekeras.tasks.sample import Sample
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
-from minekeras.tasks.segment.layouts import data_root, find_parts
+from minekeras.tasks.segment.layouts import files_of, mask_parts
 from minekeras.tasks.splits import image_signature, split_folders
 
 PATCH = 48
@@ -108,7 +109,7 @@ def _from_masks(root: Path, choose: Choice, side: int) -> Dataset[Patch]:
 
 
 def _has_masks(root: Path) -> bool:
-    images, labels = next(iter(find_parts(data_root(root))[1].values())).files()
+    images, labels = files_of(next(iter(mask_parts(data_root(root))[1].values())))
     return bool(labels) and (not images or not images.keys().isdisjoint(labels))
 
 

@@ -1,0 +1,101 @@
+"""The training half of `detect`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.io import pages
+from minekeras.io.cache import ArrayCache
+from minekeras.io.images import read_image, resize
+from minekeras.networks.calls import keras_network
+from minekeras.runs.manifest import Manifest
+from minekeras.scores.boxes import RECALLS
+from minekeras.tasks.detect.augment import AUGMENTATIONS, Scene
+from minekeras.tasks.detect.data import BoxedImage
+from minekeras.tasks.detect.losses import AlignedLoss, YoloLoss
+from minekeras.tasks.detect.pipeline import DetectPipeline
+from minekeras.tasks.detect.scoring import DetectScorer, best_threshold, curves, pooled
+from minekeras.tasks.frames import working_size
+from minekeras.tasks.lesson import Batch, Lesson
+
+# isort: split
+import keras
+import tensorflow as tf
+
+EXTRA_SHARE = 0.25
+THRESHOLDS = (0.05, 0.6)  # A few validation images may suggest anything.
+
+
+def scaled_scene(sample: BoxedImage, width: int, height: int) -> Scene:
+    """A sample's image and boxes at this size."""
+    zooms = np.append(np.tile(np.divide((width, height), sample.size), 2), 1)
+    return resize(read_image(sample.image), width, height), sample.boxes * zooms
+
+
+class DetectLesson(Lesson[BoxedImage]):
+    """Trains on canvases of the typical frame's working size."""
+
+    def __init__(self, model: keras.Model, manifest: Manifest, samples: Sequence[BoxedImage], scratch: Path) -> None:
+        super().__init__(model, manifest, samples, scratch)
+        size, options = manifest.preprocessing["size"], manifest.settings.options
+        width, height = manifest.preprocessing["frame"]
+        self.canvas = working_size(width, height, size)
+        self.cache = ArrayCache(lambda i: scaled_scene(samples[i], *working_size(*samples[i].size, size)), scratch)
+        self.augment = AUGMENTATIONS[options.get("augment", "default")]
+        self.most = 4 * max(len(sample.boxes) for sample in samples)
+        self.real = [index for index, sample in enumerate(samples) if not sample.extra]
+        self.extra_kept = options.get("extra_share", EXTRA_SHARE) / max(1 - len(self.real) / len(samples), 1e-9)
+        self.box_loss = self.make_loss()
+
+    def make_loss(self) -> keras.Loss:
+        """The loss for this model's rows."""
+        return AlignedLoss(self.canvas)
+
+    def _scene(self, index: int, rng: np.random.Generator) -> Scene:
+        if self.samples[index].extra and rng.random() >= self.extra_kept:
+            index = self.real[rng.integers(len(self.real))]
+        image, boxes = self.cache[index]
+        return image, boxes
+
+    def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        def another() -> Scene:
+            return self._scene(int(rng.integers(len(self.samples))), rng)
+
+        images = np.empty((len(indices), *self.canvas[::-1], 3), np.uint8)
+        truth = np.zeros((len(indices), self.most, 5), np.float32)
+        for place, index in enumerate(indices):
+            images[place], boxes = self.augment(self._scene(index, rng), another, self.canvas, rng)
+            truth[place, : len(boxes)] = boxes[: self.most]
+        return images, truth
+
+    def loss(self, batch: Batch) -> tf.Tensor:
+        return self.box_loss.call(batch[1], self.model(tf.cast(batch[0], tf.float32), training=True))
+
+    def conclude(self, model: keras.Model, validation: Sequence[BoxedImage]) -> None:
+        pipeline = DetectPipeline(self.manifest, keras_network(model), {})
+        scorer = DetectScorer(self.manifest.classes, lambda: 1)
+        self.tally = pooled([scorer.tally(sample, pipeline.predict(sample.image)) for sample in validation])
+        if (threshold := best_threshold(self.tally)) is not None:
+            self.manifest.preprocessing["threshold"] = round(float(np.clip(threshold, *THRESHOLDS)), 3)
+
+    def figures(
+        self, model: keras.Model, validation: Sequence[BoxedImage], scores: dict[str, Any]
+    ) -> Iterable[tuple[np.ndarray, str]]:
+        lines = {self.manifest.classes[index]: (RECALLS, curve[0]) for index, curve in curves(self.tally).items()}
+        yield pages.lines("recall", "precision", lines), "Precision against recall on validation, at an IoU of 0.5."
+
+    def close(self) -> None:
+        self.cache.close()
+
+
+class YoloLesson(DetectLesson):
+    """YOLOv5, with anchors that were fitted to the training boxes."""
+
+    @staticmethod
+    def builder_arguments(manifest: Manifest) -> dict[str, Any]:
+        return {"classes": len(manifest.classes), "anchors": manifest.preprocessing["anchors"]}
+
+    def make_loss(self) -> keras.Loss:
+        return YoloLoss(self.canvas, self.manifest.preprocessing["anchors"])

@@ -1,0 +1,105 @@
+"""Precision, recall and mean average precision of a data set's boxes."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.io.images import read_image, side_by_side
+from minekeras.scores.boxes import FALSE, HIT, match, precision_curve
+from minekeras.tasks.base import Scorer
+from minekeras.tasks.detect.data import BoxedImage
+from minekeras.tasks.detect.drawing import draw_boxes
+from minekeras.tasks.detect.result import Detections, as_detections
+from minekeras.tasks.stored import StoredRows
+
+FAINTEST = 0.001  # Average precision looks at boxes down to this score.
+MOST = 100  # COCO scores this many boxes of a class in an image.
+
+
+class Tally(NamedTuple):
+    """What is kept of some images: a row for each found box, and the count of true boxes in each class."""
+
+    scores: np.ndarray
+    indices: np.ndarray
+    outcomes: np.ndarray
+    truths: np.ndarray
+
+
+def pooled(tallies: Sequence[Tally]) -> Tally:
+    """The tallies as one, in order of falling score."""
+    scores, indices, outcomes, truths = zip(*tallies, strict=True)
+    order = np.argsort(-np.concatenate(scores), kind="stable")
+    scores, indices, outcomes = (np.concatenate(parts)[order] for parts in (scores, indices, outcomes))
+    return Tally(scores, indices, outcomes, np.sum(truths, axis=0))
+
+
+def curves(tally: Tally) -> dict[int, np.ndarray]:
+    """For each class that has true boxes, its precision at each IoU threshold and recall."""
+    return {
+        index: np.array([precision_curve(column, count) for column in tally.outcomes[tally.indices == index].T])
+        for index, count in enumerate(tally.truths)
+        if count
+    }
+
+
+def best_threshold(tally: Tally) -> float | None:
+    """The score at which F1 is highest, halfway between two found boxes. None if no box is right."""
+    hits, wrong = (np.cumsum(tally.outcomes[:, 0] == outcome) for outcome in (HIT, FALSE))
+    if not hits.any():
+        return None
+    best = np.argmax(hits / (hits + wrong + tally.truths.sum()))
+    return float(np.append(tally.scores, 0)[best : best + 2].mean())
+
+
+class DetectScorer(Scorer[BoxedImage]):
+    """COCO's mAP. Precision and recall are over all boxes that score at least `threshold`, at an IoU of 0.5."""
+
+    def __init__(self, classes: list[str], threshold: Callable[[], float]) -> None:
+        self.classes, self.threshold = classes, threshold
+
+    def tally(self, sample: BoxedImage, result: Detections) -> Tally:
+        found = result.down_to(min(FAINTEST, self.threshold())) if result.down_to else result
+        most = MOST if len(sample.boxes) <= MOST else len(found)  # Or a crowded belt could never be recalled.
+        order = np.argsort(-found.scores, kind="stable")
+        ranks = np.cumsum(found.indices[order, None] == np.arange(len(self.classes)), axis=0)
+        order = order[ranks[np.arange(len(order)), found.indices[order]] <= most]
+        outcomes = match(np.c_[found.xyxy, found.indices][order], sample.boxes, sample.crowds)
+        truths = np.bincount(sample.boxes[:, 4].astype(int), minlength=len(self.classes))
+        return Tally(found.scores[order], found.indices[order], outcomes, truths)
+
+    def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:
+        tally = pooled(tallies)
+        by_class, sure = curves(tally), tally.outcomes[tally.scores >= self.threshold(), 0]
+        hits, wrong, truths = int((sure == HIT).sum()), int((sure == FALSE).sum()), int(tally.truths.sum())
+        every = np.array(list(by_class.values()))
+        return {
+            "map50": float(every[:, 0].mean()) if truths else None,
+            "map50_95": float(every.mean()) if truths else None,
+            "precision": hits / max(1, hits + wrong),
+            "recall": hits / truths if truths else None,
+            "threshold": self.threshold(),
+            "ap50": {self.classes[index]: float(curve[0].mean()) for index, curve in by_class.items()},
+        }
+
+    def stored_results(self, folder: Path) -> Callable[[BoxedImage], Detections]:
+        places = {name.casefold(): index for index, name in enumerate(self.classes)}
+
+        def parse(row: dict[str, Any]) -> Detections:
+            for name in (box["label"] for box in row["boxes"] if str(box["label"]).casefold() not in places):
+                raise UserError(f"{folder}: has the class {name!r}, which is not among {', '.join(self.classes)}")
+            values = [[*box["xyxy"], box["score"], places[str(box["label"]).casefold()]] for box in row["boxes"]]
+            table = np.array(values, float).reshape(len(values), 6)
+            if not np.isfinite(table).all():
+                raise ValueError("a number is not finite")
+            return Detections(table[:, :4], table[:, 4], table[:, 5].astype(int), self.classes)
+
+        rows = StoredRows(folder, parse, "and boxes that each have label, score and xyxy")
+        return lambda sample: rows.of(sample.name, sample.image)[0]
+
+    def picture(self, sample: BoxedImage, result: Detections) -> tuple[np.ndarray, str]:
+        image = read_image(sample.image)
+        truth = draw_boxes(image, as_detections(sample.boxes, self.classes), scores=False)
+        return side_by_side(truth, draw_boxes(image, result)), "Truth, and prediction."
