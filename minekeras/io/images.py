@@ -13,6 +13,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike, reading
+from minekeras.io.limits import CEILING, TooLarge
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 150_000_000
@@ -23,10 +24,15 @@ _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
+def _most_pixels() -> int:
+    return ceiling.pixels if (ceiling := CEILING.get()) else MAX_PIXELS
+
+
 def check_pixels(width: int, height: int, name: object) -> None:
     """Refuse an image that is empty or past the size limit."""
-    if not 0 < width * height <= MAX_PIXELS:
-        raise UserError(f"{name}: {width}x{height} is empty or over the limit of {MAX_PIXELS // 10**6} megapixels")
+    if not 0 < width * height <= _most_pixels():
+        kind = TooLarge if width * height > 0 else UserError
+        raise kind(f"{name}: {width}x{height} is empty or over the limit of {_most_pixels() / 10**6:g} megapixels")
 
 
 @contextmanager
@@ -37,6 +43,8 @@ def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image
             image = Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS)
         except UnidentifiedImageError:
             raise UserError(f"{path}: not an image in a known format ({', '.join(_FORMATS)})") from None
+        except Image.DecompressionBombError:
+            raise TooLarge(f"{path}: is over the limit of {_most_pixels() / 10**6:g} megapixels") from None
         with image:
             check_pixels(image.width, image.height, path)
             image.load()
@@ -128,11 +136,18 @@ def side_by_side(*panels: np.ndarray) -> np.ndarray:
     return np.hstack([first, *(resize(panel, first.shape[1], first.shape[0]) for panel in panels[1:])])
 
 
-def encode_image(image: np.ndarray, suffix: str, quality: int = 88) -> bytes:
-    """A grey, RGB or RGBA array as the bytes of a `.png` or `.jpg` file."""
+def encode_image(image: np.ndarray, suffix: str, quality: int = 88, hurry: bool = False) -> bytes:
+    """A grey, RGB or RGBA array as the bytes of a `.png` or `.jpg` file.
+
+    In a `hurry`, a PNG is not filtered, and one in colour is not compressed: that would take ten times as long.
+    """
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
+    if hurry and suffix == ".png":
+        options = [cv2.IMWRITE_PNG_COMPRESSION, 0] if image.ndim == 3 else []
+        options += [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
     order = cv2.COLOR_RGBA2BGRA if image.shape[2:] == (4,) else cv2.COLOR_RGB2BGR
     pixels = cv2.cvtColor(image, order) if image.ndim == 3 else image
-    done, data = cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])
+    done, data = cv2.imencode(suffix, pixels, options)
     if not done:
         raise UserError(f"an image of {image.shape[1]}x{image.shape[0]} pixels cannot be saved as {suffix}")
     return data.tobytes()

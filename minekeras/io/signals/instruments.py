@@ -12,6 +12,7 @@ import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.io.files import open_text, read_text
+from minekeras.io.limits import check_values
 from minekeras.io.signals.clocks import is_time_name, looks_like_time, time_scale
 from minekeras.io.signals.sensor import Clock, Columns, numbered_channels
 from minekeras.io.signals.tables import read_table
@@ -46,8 +47,9 @@ def _workbook(path: Path) -> list[Columns]:
 def _sound(path: Path) -> list[Columns]:
     import soundfile
 
-    with path.open("rb") as file:
-        values, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    with path.open("rb") as file, soundfile.SoundFile(file) as sound:
+        check_values(sound.frames * sound.channels, path)
+        values, rate = sound.read(dtype="float32", always_2d=True), sound.samplerate
     return [Columns(numbered_channels(values.shape[1]), values, rate=float(rate))]
 
 

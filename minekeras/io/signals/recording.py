@@ -10,6 +10,8 @@ import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.io.files import children, reading
+from minekeras.io.limits import CEILING, check_values
+from minekeras.io.signals.apart import FRAGILE, read_apart
 from minekeras.io.signals.instruments import READERS
 from minekeras.io.signals.sensor import DAY, Clock, Columns, Sensor, Timeline
 
@@ -105,7 +107,8 @@ def _read_file(path: Path, how: Reading) -> Iterator[Sensor]:
     with reading(path, "a recording"):
         if path.stat().st_size > (limit := _LARGEST_TEXT.get(suffix, MAX_FILE_BYTES)):
             raise UserError(f"{path}: larger than the limit of {limit >> 20:,} MB")
-        found = [columns for columns in READERS[suffix](path) if len(columns.values)]
+        read = read_apart if CEILING.get() and suffix in FRAGILE else READERS[suffix]
+        found = [columns for columns in read(path) if len(columns.values)]
     if not found:
         raise UserError(f"{path}: holds no samples")
     for number, columns in enumerate(found, 1):
@@ -128,7 +131,10 @@ def read_recording(path: Path, how: Reading | None = None) -> Recording:
     A sensor without a wall clock is taken to start with the earliest that has one.
     """
     how = how or Reading()
-    sensors = [sensor for file in sensor_files(path) for sensor in _read_file(file, how)]
+    sensors: list[Sensor] = []
+    for file in sensor_files(path):
+        sensors += _read_file(file, how)
+        check_values(sum(sensor.values.size for sensor in sensors), path)
     found = {name for sensor in sensors for channel in sensor.channels for name in _names(channel, sensor.name)}
     if absent := [name for name in how.columns or [] if fold(name) not in found]:
         raise UserError(f"{path}: has no column or sensor named {', '.join(absent)}")

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from minekeras.errors import UserError
+from minekeras.io.limits import CEILING, TooLarge, check_values
 from minekeras.io.signals.clocks import ClockText, is_counter, is_time_name, looks_like_time, time_scale
 from minekeras.io.signals.dialect import MISSING, Dialect, sniff
 from minekeras.io.signals.sensor import Clock, Columns, numbered_channels
 
 _HEAD_LINES = 400
 _CHUNK_CELLS = 1_000_000
+_LONGEST_LINE = 10_000  # Under a ceiling. Telling the dialect looks at each cell of the first lines in Python.
 
 
 @dataclass
@@ -126,7 +128,10 @@ def _by_rate(columns: Columns) -> Iterator[Columns]:
 
 def read_table(file: TextIO, path: Path) -> list[Columns]:
     """The sensors in an open text table."""
-    dialect = sniff([line.rstrip("\n") for line in islice(iter(file.readline, ""), _HEAD_LINES)], path)
+    head = [line.rstrip("\n") for line in islice(iter(file.readline, ""), _HEAD_LINES)]
+    if CEILING.get() and any(len(line) > _LONGEST_LINE for line in head):
+        raise TooLarge(f"{path}: has a line longer than the limit of {_LONGEST_LINE:,} characters")
+    dialect = sniff(head, path)
     file.seek(0)
     for _ in range(dialect.first_line):
         file.readline()
@@ -144,7 +149,10 @@ def read_table(file: TextIO, path: Path) -> list[Columns]:
         chunksize=max(_HEAD_LINES, _CHUNK_CELLS // len(dialect.kinds)),
     )
     groups: list[_Group] = []
+    cells = 0
     for chunk in chunks:
+        cells += len(chunk) * len(dialect.kinds)
+        check_values(cells, path)
         groups = groups or _find_groups(chunk, dialect)
         _take(chunk, groups, dialect, path)
 

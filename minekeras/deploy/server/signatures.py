@@ -1,0 +1,95 @@
+"""The signatures of an exported SavedModel, answered by whichever engine the model has."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from starlette.responses import Response
+
+from minekeras.deploy.server.tensors import MAX_NUMBERS, columns, parse_call, reply, to_bytes, to_tensor
+from minekeras.errors import UserError
+from minekeras.inference.model import Model
+from minekeras.io.images import read_image
+from minekeras.io.limits import TooLarge
+from minekeras.runs.manifest import Shapes
+from minekeras.tasks.frames import FramePipeline
+
+TENSORS, ENCODED, IMAGE_BYTES = "serving_default", "encoded_image", "image_bytes"
+MAX_INSTANCES = 4096
+MAX_ANSWER = 3 * MAX_NUMBERS
+
+
+def _described(shapes: Shapes) -> dict[str, Any]:
+    """Tensors in the JSON form of TensorFlow's `TensorInfo`."""
+    return {
+        name: {
+            "dtype": "DT_STRING" if name == IMAGE_BYTES else "DT_FLOAT",
+            "tensor_shape": {"dim": [{"size": str(size or -1), "name": ""} for size in shape], "unknown_rank": False},
+            "name": f"{name}:0",
+        }
+        for name, shape in shapes.items()
+    }
+
+
+class Signatures:
+    """Runs one model's graph for `:predict`."""
+
+    def __init__(self, model: Model) -> None:
+        self.network, self.pipeline = model.network, model.pipeline
+        self.inputs: dict[str, Shapes] = {TENSORS: self.network.inputs}
+        if isinstance(self.pipeline, FramePipeline):
+            self.inputs[ENCODED] = {IMAGE_BYTES: [None]}
+
+    def describe(self) -> dict[str, Any]:
+        """Each signature in the JSON form of TensorFlow's `SignatureDef`."""
+        rest = {
+            "outputs": _described(self.network.outputs),
+            "method_name": "tensorflow/serving/predict",
+            "defaults": {},
+        }
+        return {name: {"inputs": _described(inputs), **rest} for name, inputs in self.inputs.items()}
+
+    def _decoded(self, files: list[Any]) -> Iterator[list[np.ndarray]]:
+        for index, file in enumerate(files):
+            name = f"{IMAGE_BYTES}[{index}]"
+            yield self.pipeline.feed(read_image(Path(name), to_bytes(file, name)))
+
+    def _run(self, feeds: Iterable[list[np.ndarray]], count: int) -> dict[str, np.ndarray]:
+        """The outputs of `count` instances. They run one by one, so the graph's memory does not grow with `count`."""
+        batches: list[np.ndarray] = []
+        for index, feed in enumerate(feeds):
+            shapes = ", ".join(str(list(batch.shape[1:])) for batch in feed)
+            if sum(batch.size for batch in feed) > MAX_ANSWER:
+                raise TooLarge(f"an instance of {shapes} is over the limit of {MAX_ANSWER:,} values")
+            try:
+                outputs = self.network(*feed)
+            except UserError as error:
+                raise RuntimeError("the engine failed") from error
+            except Exception:  # Each engine has its own kinds, and its texts name files.
+                raise UserError(f"the graph cannot run on an instance of {shapes}; it may be too small") from None
+            if count * sum(output.size for output in outputs) > MAX_ANSWER:
+                raise TooLarge(f"the answer would be over the limit of {MAX_ANSWER:,} values")
+            batches = batches or [np.empty((count, *output.shape[1:]), np.float32) for output in outputs]
+            for batch, output in zip(batches, outputs, strict=True):
+                if batch.shape[1:] != output.shape[1:]:
+                    raise UserError("the images of one request must come to the same size")
+                batch[index] = output[0]
+        return dict(zip(self.network.outputs, batches, strict=True))
+
+    def predict(self, body: bytes) -> Response:
+        """The answer to a request."""
+        call = parse_call(body)
+        signature = call.signature or TENSORS
+        if signature not in self.inputs:
+            known = ", ".join(self.inputs)
+            raise UserError(f'Serving signature name: "{signature}" not found in signature def. There are: {known}')
+        inputs = self.inputs[signature]
+        values = columns(call, list(inputs))
+        if (count := len(values[0])) > MAX_INSTANCES:
+            raise TooLarge(f"the request holds more than the limit of {MAX_INSTANCES:,} instances")
+        if signature == ENCODED:
+            return reply(self._run(self._decoded(values[0]), count), call.by_rows)
+        tensors = [to_tensor(column, *tensor) for column, tensor in zip(values, inputs.items(), strict=True)]
+        feeds = ([tensor[index : index + 1] for tensor in tensors] for index in range(count))
+        return reply(self._run(feeds, count), call.by_rows)
