@@ -1,18 +1,24 @@
-"""`predict` on files and folders."""
+"""`predict` on files and folders, which hands videos and live input on."""
 
-import json
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from minekeras.console import counted, say
 from minekeras.errors import UserError
+from minekeras.inference.live.follow import follow
+from minekeras.inference.live.inputs import BROKERS, VIDEO_SUFFIXES, live_input
+from minekeras.inference.live.options import LIVE_OPTIONS
+from minekeras.inference.live.output import Output
 from minekeras.inference.model import Model, load
-from minekeras.io.files import PathLike, check_output, write_text
+from minekeras.io.addresses import Address, is_address, without_secrets
+from minekeras.io.files import PathLike, check_output, files_under
 from minekeras.io.parallel import attempt_each
-from minekeras.tasks.base import RESULTS
+from minekeras.tasks.frames import FramePipeline
+from minekeras.tasks.spec import checked_options
 
 
 @dataclass(frozen=True)
@@ -24,18 +30,34 @@ class Predictions:
     errors: list[str]  # One message for each input that failed.
 
 
+@dataclass(frozen=True)
+class LivePredictions(Predictions):
+    """What `predict` did, if there were videos or live inputs."""
+
+    status: str  # "finished" or "interrupted"
+    frames: int  # That were predicted.
+    dropped: int  # Frames of cameras and streams that came while the model was busy.
+    reconnects: int
+    skipped: int  # Lines and messages of samples that could not be used.
+
+
+def _texts(inputs: PathLike | Iterable[PathLike]) -> list[str]:
+    listed = [inputs] if isinstance(inputs, str | int | os.PathLike) else inputs
+    return [f"camera:{each}" if isinstance(each, int) else os.fspath(each) for each in listed]
+
+
 def named_inputs(
     inputs: PathLike | Iterable[PathLike], contents: Callable[[Path], list[Path]], suffixes: Collection[str]
 ) -> list[tuple[Path, str]]:
     """Each file, and each folder's `contents`, with a name for its outputs that is unique in any letter case."""
     found: dict[Path, str] = {}
     repeats: dict[str, int] = {}
-    for text in (os.fspath(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)):
+    for text in _texts(inputs):
         given = Path(text)
-        if "://" in text:  # The address is not repeated, as it may hold a password.
-            raise UserError("an input is a URL, but only files and folders can be read")
+        if is_address(text):
+            raise UserError(f"{without_secrets(text)}: is a URL, but only files and folders can be read")
         if not given.exists():
-            raise UserError(f"{given}: no such file or folder")
+            raise UserError(f"{without_secrets(str(given))}: no such file or folder")
         sources = contents(given) if given.is_dir() else [given]
         if not sources:
             raise UserError(f"{given}: holds no file of these kinds: {' '.join(sorted(suffixes))}")
@@ -50,10 +72,25 @@ def named_inputs(
     return list(found.items())
 
 
-def _create(loaded: Model, folder: Path) -> Predictions:
-    rows = [json.dumps(row) + "\n" for row in loaded.pipeline.create(folder)]
-    write_text(folder / RESULTS, "".join(rows))
-    return Predictions(folder / RESULTS, len(rows), [])
+def _predict_files(loaded: Model, jobs: Sequence[tuple[Path, str]], output: Output) -> None:
+    outcomes = attempt_each(lambda job: list(loaded.pipeline.write(job[0], output.folder, job[1])), jobs)
+    for (source, _), outcome in zip(jobs, counted(outcomes, "predicting", len(jobs)), strict=True):
+        if isinstance(outcome, UserError):
+            output.fail(source, outcome)
+        else:
+            output.write(source, outcome)
+
+
+def _files(loaded: Model, texts: Sequence[str]) -> tuple[list[tuple[Path, str]], list[tuple[Path, str]]]:
+    """The files and the videos that these files and folders hold."""
+    kinds = VIDEO_SUFFIXES if isinstance(loaded.pipeline, FramePipeline) else frozenset()
+
+    def contents(folder: Path) -> list[Path]:
+        return [*loaded.task.inputs(folder, loaded.manifest), *(files_under(folder, kinds) if kinds else ())]
+
+    jobs = named_inputs(texts, contents, {*loaded.task.suffixes, *kinds})
+    videos = [job for job in jobs if job[0].suffix.lower() in kinds]
+    return [job for job in jobs if job[0].suffix.lower() not in kinds], videos
 
 
 def predict(
@@ -63,23 +100,27 @@ def predict(
     force: bool = False,
     **options: Any,
 ) -> Predictions:
-    """Predict files and folders into `out`. An input that fails gets a row with its `error`, and the rest go on."""
-    loaded = load(model, **options)
-    jobs = named_inputs(inputs, lambda folder: loaded.task.inputs(folder, loaded.manifest), loaded.task.suffixes)
-    folder = check_output(out, force, (source for source, _ in jobs))
-    if not jobs:
-        return _create(loaded, folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
+    """Predict files, then videos, then all live inputs at once, into `out`.
 
-    errors = []
-    outcomes = attempt_each(lambda job: list(loaded.pipeline.write(job[0], folder, job[1])), jobs)
-    with (folder / RESULTS).open("w", encoding="utf-8", newline="\n") as results:
-        for (source, _), outcome in zip(jobs, counted(outcomes, "predicting", len(jobs)), strict=True):
-            if isinstance(outcome, UserError):
-                errors.append(str(outcome))
-                say(f"error: {outcome}")
-            for row in [{"error": str(outcome)}] if isinstance(outcome, UserError) else outcome:
-                results.write(json.dumps({"source": str(source), **row}) + "\n")
-            results.flush()
-    return Predictions(folder / RESULTS, len(jobs) - len(errors), errors)
+    An input that fails gets a row with its `error`, and the rest go on.
+    """
+    given = {option.name: options.pop(option.name, None) for option in LIVE_OPTIONS}
+    how = checked_options(given, LIVE_OPTIONS, "predict")
+    loaded = load(model, **options)
+    found = {text: live_input(text, loaded) for text in _texts(inputs)}
+    files, videos = _files(loaded, [text for text, live in found.items() if not live])
+    lives = list(dict.fromkeys(live for live in found.values() if live))
+    folder = check_output(out, force, (source for source, _ in (*files, *videos)))
+    broker = Address.parse(how.pop("mqtt"), BROKERS) if "mqtt" in how else None
+    created = [] if found else list(loaded.pipeline.create(folder))
+
+    with closing(Output(folder, broker)) as output:
+        if found:
+            say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
+        output.write(None, created)
+        _predict_files(loaded, files, output)
+        done = len(created) + len(files) - len(output.errors)
+        counts = follow(loaded.pipeline, videos, lives, output, **how) if videos or lives else None
+    if counts is None:
+        return Predictions(output.path, done, output.errors)
+    return LivePredictions(output.path, done + counts.pop("done"), output.errors, **counts)

@@ -13,14 +13,17 @@ from minekeras.io.images import write_image
 from minekeras.io.signals.recording import Reading, Recording, fold, read_recording
 from minekeras.io.signals.sensor import Sensor, Timeline
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.base import Network
 from minekeras.tasks.cutting.classifier import Classifier
 from minekeras.tasks.cutting.drawing import timeline
+from minekeras.tasks.cutting.listener import SensorListener
 from minekeras.tasks.cutting.plan import Plan
 from minekeras.tasks.cutting.result import States
 from minekeras.tasks.cutting.rig import describe, select
 from minekeras.tasks.cutting.stream import Stream
+from minekeras.tasks.cutting.timing import Timing
 from minekeras.tasks.cutting.windows import as_samples, window_starts
+from minekeras.tasks.listening import ListeningPipeline
 
 
 def reading_for(options: Mapping[str, Any], manifest: Manifest | None) -> Reading:
@@ -29,7 +32,7 @@ def reading_for(options: Mapping[str, Any], manifest: Manifest | None) -> Readin
     return Reading.from_options({**options, "rename": [*renamed, *options.get("rename", [])]})
 
 
-class CuttingPipeline(Pipeline):
+class CuttingPipeline(ListeningPipeline):
     """Takes a path, a `Recording`, or arrays (samples, channels) at the model's rates that start together.
 
     Arrays come in a dictionary by sensor name, or in a list in the model's order; one sensor's may come alone.
@@ -75,6 +78,9 @@ class CuttingPipeline(Pipeline):
 
     def stream(self, **options: Any) -> Stream:
         return Stream(self._classifier(), **options)
+
+    def listener(self, name: str) -> SensorListener:
+        return SensorListener(Timing(self._classifier, self.how, name), self.how, name)
 
     def feed(self, source: Any) -> list[np.ndarray]:
         sensors, starts = self._windows(source)

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from minekeras.tasks.cutting.windows import SLACK, as_samples, common_end, grid_
 PATIENCE = 30.0
 
 
-class _Buffer:
+class Buffer:
     """The samples of one sensor that windows to come may still need."""
 
     def __init__(self, expected: Expected) -> None:
@@ -31,7 +32,12 @@ class _Buffer:
     def end(self) -> float:
         return -math.inf if self.start is None else self._anchor + self._since / self.expected.rate
 
-    def add(self, values: np.ndarray, time: float | None) -> None:
+    @property
+    def whole_until(self) -> float:
+        """Windows that end by this time need no more of its samples."""
+        return self.end
+
+    def add(self, values: np.ndarray, time: Any) -> None:
         late = 0.0 if time is None else (time - self.end) * self.expected.rate
         if not late > -GAP_FACTOR:
             raise UserError(
@@ -72,9 +78,11 @@ class Stream:
     the latest chunks are ever held. Use a stream from one thread.
     """
 
-    def __init__(self, classifier: Classifier, patience: float = PATIENCE) -> None:
+    def __init__(
+        self, classifier: Classifier, patience: float = PATIENCE, buffer: Callable[[Expected], Buffer] = Buffer
+    ) -> None:
         self._classifier, self._plan, self._patience = classifier, classifier.plan, patience
-        self._buffers = {fold(sensor.name): _Buffer(sensor) for sensor in self._plan.sensors}
+        self._buffers = {fold(sensor.name): buffer(sensor) for sensor in self._plan.sensors}
         self._first: float | None = None  # Start of the first window.
         self._next = -math.inf  # Start of the first window not yet returned.
 
@@ -83,7 +91,12 @@ class Stream:
         """How many samples are held."""
         return sum(len(buffer.values) for buffer in self._buffers.values())
 
-    def push(self, sensor: str, samples: Any, time: float | None = None) -> States:
+    @property
+    def settled(self) -> float:
+        """The time before which all windows have been returned."""
+        return self._next
+
+    def push(self, sensor: str, samples: Any, time: Any = None) -> States:
         """Add (samples, channels) at the model's rate, and return the windows that this completes.
 
         `time` is the first sample's, in seconds. Without it a sensor starts at 0, and each chunk follows the last.
@@ -98,7 +111,7 @@ class Stream:
         overdue = buffer.end - self._patience
         if len(values):
             buffer.add(values, time)
-        return self._emit(max(overdue, min(each.end for each in self._buffers.values())))
+        return self._emit(max(overdue, min(each.whole_until for each in self._buffers.values())))
 
     def close(self) -> States:
         """End the stream, and return the windows that were still waiting for a sensor."""

@@ -1,0 +1,128 @@
+"""`predict` on videos, cameras and video streams."""
+
+import math
+from contextlib import closing
+from fractions import Fraction
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.console import counted, say
+from minekeras.errors import UserError
+from minekeras.inference.live.job import POLL, Job
+from minekeras.inference.live.newest import Newest
+from minekeras.inference.live.output import Shelf
+from minekeras.io.addresses import Address
+from minekeras.io.parallel import attempt_each
+from minekeras.io.video import Camera, Frame, Video, VideoWriter, encodable
+from minekeras.tasks.frames import FramePipeline
+from minekeras.tasks.pictures import save_pictures
+
+_PART_SECONDS = 600
+
+
+class _Annotator:
+    """Makes one input's rows, pictures and annotated video. An endless input's video is written in parts."""
+
+    def __init__(self, pipeline: FramePipeline, job: Job, source: Video | Camera) -> None:
+        self._pipeline, self._job, self._name = pipeline, job, source.name
+        self._rate: Fraction = source.rate
+        self._shelf = Shelf(job.room) if source.endless else None
+        self._writer: VideoWriter | None = None
+        self._parts, self._part_end = 0, math.inf
+
+    def predict(self, frame: Frame) -> tuple[np.ndarray, Any, dict[str, Any]]:
+        """The frame's pixels, its result and its row. Threads may call this for a file."""
+        image, folder = frame.rgb(), self._job.output.folder
+        try:
+            result = self._pipeline.predict(image)
+        except UserError as error:
+            raise UserError(f"{self._name}: frame {frame.number}: {error}") from None
+        files = {}
+        if self._job.pictures:
+            files = save_pictures(self._pipeline.pictures(image, result), folder, f"{self._job.stem}/{frame.number:06}")
+        for name in files.values():
+            if self._shelf:
+                self._shelf.add(folder / name)
+        return (
+            image,
+            result,
+            {"frame": frame.number, "time": round(frame.time, 6), **files, **self._pipeline.row(result)},
+        )
+
+    def draw(self, image: np.ndarray, result: Any) -> Any:
+        """The annotated frame, if a video is wanted."""
+        return encodable(self._pipeline.draw(image, result)) if self._job.video else None
+
+    def write(self, row: dict[str, Any]) -> None:
+        """Write a row, which names the video that its frame goes into."""
+        if self._writer and self._shelf and (self._writer.size > self._shelf.part or row["time"] > self._part_end):
+            self.close()
+        if self._job.video and not self._writer:
+            self._parts, self._part_end = self._parts + 1, row["time"] + _PART_SECONDS
+            self._video = f"videos/{self._job.stem}{f'-{self._parts:06}' if self._shelf else ''}.mp4"
+            self._writer = VideoWriter(self._job.output.folder / self._video, self._rate)
+        self._job.output.write(self._name, [row | {"video": self._video} if self._writer else row])
+        self._job.counts["frames"] += 1
+
+    def film(self, drawn: Any, time: float) -> None:
+        """Add what `draw` gave to the video."""
+        if self._writer:
+            self._writer.add(drawn, time)
+
+    def close(self) -> None:
+        """Finish the video."""
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()
+            if self._shelf:
+                self._shelf.add(writer.path)
+
+
+def _every_frame(video: Video | Camera, annotator: _Annotator, job: Job) -> None:
+    def work(frame: Frame) -> tuple[dict[str, Any], Any]:
+        image, result, row = annotator.predict(frame)
+        return row, annotator.draw(image, result)
+
+    def wanted(frame: Frame) -> bool:
+        return not job.stop.asked and frame.number < job.frames and round(frame.time, 6) < job.seconds
+
+    with closing(video):
+        outcomes = attempt_each(work, takewhile(wanted, video))
+        for outcome in counted(outcomes, job.stem, int(min(video.length, job.frames))):
+            if isinstance(outcome, UserError):
+                raise outcome
+            annotator.write(outcome[0])
+            annotator.film(outcome[1], outcome[0]["time"])
+    if not (job.counts["frames"] or job.stop.asked):
+        raise UserError(f"{video.name}: has no frame that can be decoded")
+    if video.damaged:
+        raise UserError(f"{video.name}: is damaged or cut short, so frames may be missing or smeared")
+
+
+def _newest_frames(newest: Newest, annotator: _Annotator, job: Job) -> None:
+    going = job.timer()
+    with closing(newest):
+        while going() and job.counts["frames"] < job.frames:
+            if taken := newest.take(POLL):
+                frame, clock = taken
+                image, result, row = annotator.predict(frame)
+                job.counts["dropped"] = frame.number - job.counts["frames"]
+                annotator.write(row | {"clock": clock, "dropped": job.counts["dropped"]})
+                annotator.film(annotator.draw(image, result), frame.time)
+    job.counts["reconnects"] = newest.reconnects
+
+
+def watch(pipeline: FramePipeline, source: Path | Address | int, job: Job) -> None:
+    """Predict every frame of a file, or the newest frames of a camera or stream until told to stop."""
+    connect = partial(Camera, source) if isinstance(source, int) else partial(Video, source)
+    opened: Video | Camera = connect()
+    with closing(_Annotator(pipeline, job, opened)) as annotator:
+        if opened.endless:
+            say(f"watching {opened.name}")
+            _newest_frames(Newest(opened, connect), annotator, job)
+        else:
+            _every_frame(opened, annotator, job)

@@ -1,0 +1,104 @@
+"""Where rows go, and the bound on what an endless input leaves on disk."""
+
+import json
+import shutil
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from minekeras.console import say
+from minekeras.io.addresses import Address
+from minekeras.tasks.base import RESULTS
+
+KEEP_GB = 20
+_PARTS, _LARGEST_PART = 8, 256 * 10**6
+_BLOCK = 4096  # What even a tiny file takes.
+
+
+def utc_now() -> str:
+    """The wall clock, as a live row states it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Shelf:
+    """Finished files of this command. The oldest are deleted to keep all within `room` bytes."""
+
+    def __init__(self, room: float) -> None:
+        self.part = min(room / _PARTS, _LARGEST_PART)  # The size at which a growing file should be finished.
+        self._free = room - self.part
+        self._files: deque[tuple[str, int]] = deque()
+
+    def add(self, path: Path) -> None:
+        """Take over a file that will not grow any more."""
+        with suppress(FileNotFoundError):  # The user may have moved it away.
+            self._files.append((str(path), path.stat().st_size + _BLOCK))
+            self._free -= self._files[-1][1]
+        while self._free < 0 and len(self._files) > 1:
+            oldest, size = self._files.popleft()
+            self._free += size
+            with suppress(FileNotFoundError, PermissionError):  # Windows cannot delete what a player has open.
+                Path(oldest).unlink()
+
+
+class Output:
+    """The folder of one `predict`, and its rows. Threads may share it."""
+
+    def __init__(self, folder: Path, broker: Address | None) -> None:
+        self._publisher = None
+        if broker:
+            from minekeras.inference.live.mqtt import Publisher
+
+            self._publisher = Publisher(broker)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.path = folder, folder / RESULTS
+        self.errors: list[str] = []
+        self._file, self._lock = self.path.open("wb"), threading.Lock()
+        self._shelf: Shelf | None = None
+        self._parts = 0
+        if self._publisher:
+            self._publisher.start()
+
+    def go_live(self, keep: float | None) -> float:
+        """Bound the rows from now on, and return how many bytes are left for videos and pictures."""
+        room = keep * 1e9 if keep else min(KEEP_GB * 1e9, shutil.disk_usage(self.folder).free / 2)
+        say(f"keeping the newest {room / 1e9:.3g} GB of output (see --keep). Ctrl-C stops")
+        self._shelf = Shelf(room / 2)
+        return room / 2
+
+    def write(self, source: object, rows: Iterable[dict[str, Any]]) -> None:
+        """Append rows, each whole and on disk before it is published."""
+        for row in rows:
+            line = json.dumps(row if source is None else {"source": str(source), **row}).encode()
+            with self._lock:
+                if self._shelf and self._file.tell() > self._shelf.part:
+                    self._turn_over(self._shelf)
+                self._file.write(line + b"\n")
+                self._file.flush()
+                if self._publisher:
+                    self._publisher.publish(line, patient=self._shelf is None)
+
+    def fail(self, source: object, error: Exception) -> None:
+        """Report an input that failed."""
+        self.errors.append(str(error))
+        say(f"error: {error}")
+        self.write(source, [{"error": str(error)}])
+
+    def _turn_over(self, shelf: Shelf) -> None:
+        self._file.close()
+        while (older := self.path.with_stem(f"{self.path.stem}-{self._parts + 1:06}")).exists():
+            self._parts += 1
+        with suppress(FileNotFoundError, PermissionError):  # On Windows, a reader puts this off.
+            shelf.add(self.path.rename(older))
+            self._parts += 1
+        self._file = self.path.open("ab")
+
+    def close(self) -> None:
+        """Close the file of rows. Rows that never reached the broker count as an error."""
+        self._file.close()
+        if self._publisher and (trouble := self._publisher.close()):
+            self.errors.append(f"{trouble}. They are in {self.path}")
+            say(f"error: {self.errors[-1]}")
