@@ -136,18 +136,11 @@ def side_by_side(*panels: np.ndarray) -> np.ndarray:
     return np.hstack([first, *(resize(panel, first.shape[1], first.shape[0]) for panel in panels[1:])])
 
 
-def encode_image(image: np.ndarray, suffix: str, quality: int = 88, hurry: bool = False) -> bytes:
-    """A grey, RGB or RGBA array as the bytes of a `.png` or `.jpg` file.
-
-    In a `hurry`, a PNG is not filtered, and one in colour is not compressed: that would take ten times as long.
-    """
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
-    if hurry and suffix == ".png":
-        options = [cv2.IMWRITE_PNG_COMPRESSION, 0] if image.ndim == 3 else []
-        options += [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+def encode_image(image: np.ndarray, suffix: str, quality: int = 88) -> bytes:
+    """A grey, RGB or RGBA array as the bytes of a `.png` or `.jpg` file."""
     order = cv2.COLOR_RGBA2BGRA if image.shape[2:] == (4,) else cv2.COLOR_RGB2BGR
     pixels = cv2.cvtColor(image, order) if image.ndim == 3 else image
-    done, data = cv2.imencode(suffix, pixels, options)
+    done, data = cv2.imencode(suffix, pixels, [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else [])
     if not done:
         raise UserError(f"an image of {image.shape[1]}x{image.shape[0]} pixels cannot be saved as {suffix}")
     return data.tobytes()

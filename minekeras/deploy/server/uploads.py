@@ -1,6 +1,5 @@
 """From uploaded files to the rows of `results.jsonl`. Where such a row names a picture, it holds a data URL."""
 
-import base64
 import copy
 import os
 import re
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from minekeras.deploy.server.forms import Upload
+from minekeras.deploy.server.pictures import data_url, quick_png
 from minekeras.errors import UserError
 from minekeras.inference.model import Model
 from minekeras.io.images import as_rgb, encode_image, read_pixels
@@ -26,10 +26,6 @@ _NOT_IN_NAMES = r'[<>:"|?*\x00-\x1f]|^\.'
 _WINDOWS_DEVICES = r"(?i)(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *\..*"
 
 Row = dict[str, Any]
-
-
-def _data_url(content: bytes, suffix: str) -> str:
-    return f"data:image/{'jpeg' if suffix == '.jpg' else 'png'};base64,{base64.b64encode(content).decode()}"
 
 
 def _run(network: Network, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -77,7 +73,7 @@ class Uploads:
             row = {"source": name}
             for key, picture in made.items():
                 suffix = ".jpg" if key == "overlay" else ".png"
-                row[key] = _data_url(encode_image(picture, suffix, hurry=True), suffix)
+                row[key] = data_url(encode_image(picture, suffix) if key == "overlay" else quick_png(picture), suffix)
         except UserError as error:
             message = str(error)
             for path in self._private:
@@ -122,5 +118,5 @@ class Uploads:
                 path = drawn[rows[0][key]]
                 for row in rows:
                     del row[key]
-                rows[0][key] = _data_url(path.read_bytes(), path.suffix)
+                rows[0][key] = data_url(path.read_bytes(), path.suffix)
         return rows

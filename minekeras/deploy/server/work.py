@@ -56,17 +56,19 @@ class Workers:
             return error_response(413 if isinstance(error, TooLarge) else 400, str(error))
 
     async def _run(self, request: Request, job: Callable[[bytes], Response], chunks: list[bytes]) -> Response:
-        self.taken += 1
         work = self._pool.submit(self._attempt, job, chunks)
-        done, left = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
+        done = asyncio.wrap_future(work)
+        self.taken += 1
         try:
-            either: list[asyncio.Future[Any]] = [done, left]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            if work.cancel():  # The client left before its turn came.
-                raise ClientDisconnect
+            if self.taken > self.limits.workers:
+                left = asyncio.ensure_future(request.receive())
+                either: list[asyncio.Future[Any]] = [done, left]
+                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+                left.cancel()
+                if work.cancel():  # The client left before its turn came.
+                    raise ClientDisconnect
             return await done
         finally:
-            left.cancel()
             self.taken -= 1
 
     async def answer(self, request: Request, job: Callable[[bytes], Response]) -> Response:

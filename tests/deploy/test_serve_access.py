@@ -1,0 +1,155 @@
+import shutil
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pytest
+import uvicorn
+from helpers import scene
+from serving import Client, encoded, refusal, serving
+
+import minekeras
+from minekeras import UserError
+from minekeras.deploy.server import work
+from minekeras.deploy.server.app import make_app
+from minekeras.deploy.server.models import open_models
+from minekeras.inference.engine import OnnxNetwork
+from minekeras.runs.folder import STARTERS
+
+PNG = encoded(scene(0)[0])
+UPLOAD = "/v1/models/texture:upload"
+
+
+def test_a_token_from_the_environment_guards_the_models_and_stays_out_of_the_log(tmp_path):
+    for absent in ("tensorflow", "keras", "matplotlib", "sklearn"):  # As in the prediction-only install.
+        (tmp_path / f"{absent}.py").write_text("raise ModuleNotFoundError")
+    with serving("texture", MINEKERAS_TOKEN="open-sesame", PYTHONPATH=str(tmp_path)) as server:
+        for wrong in ("", "Bearer", "Bearer open", "Basic open-sesame", "Bearer \xe9"):
+            refusal(server.post(f"{UPLOAD}?token=open-sesame", data=PNG, headers={"Authorization": wrong}), 401)
+        for path in ("/metrics", "/v1/models", "/v1/models/texture", "/v1/models/absent"):
+            refusal(server.get(path), 401)
+        for path in ("/", "/health", "/docs", "/openapi.json"):
+            answer = server.get(path)
+            assert answer.ok and "texture" not in answer.text and "sesame" not in answer.text
+        right = {"Authorization": "Bearer open-sesame", "Host": "plant.example"}
+        assert server.post(f"{UPLOAD}?pictures=all", data=PNG, headers=right).json()["label"]
+        assert "sesame" not in server.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("models", "options", "cause"),
+    [
+        ("texture", {"host": "0.0.0.0"}, "needs --token"),
+        ("texture", {"host": "", "token": ""}, "needs --token"),
+        ("texture", {"token": "two words"}, "without spaces"),
+        ("texture", {"max_queue": -1}, "--max-queue must be"),
+        ("texture", {"smooth": 1}, "no option --smooth"),
+        ("texture", {"names": "a:b"}, "in a URL"),
+        ("texture", {"names": "a,b"}, "one name for each"),
+        (["texture", STARTERS / "texture"], {}, "two models would be named texture"),
+        ([], {}, "at least one"),
+    ],
+)
+def test_a_mistake_stops_the_server_from_starting(models, options, cause, monkeypatch):
+    monkeypatch.delenv("MINEKERAS_TOKEN", raising=False)
+    monkeypatch.setattr(uvicorn.Server, "run", lambda *_: pytest.fail("it started"))
+    with pytest.raises(UserError, match=cause):
+        minekeras.serve(models, port=0, **options)
+
+
+def test_a_port_in_use_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(UserError, match="cannot listen on port"):
+        minekeras.serve("texture", port=other.getsockname()[1])
+
+
+def test_models_are_named_after_their_folders_and_take_their_own_options(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STARTERS / "segment", tmp_path / "face 3"))
+    served = open_models(["model.onnx", "texture"], None, {"map": True, "size": 128})
+    assert {name: each.model.options for name, each in served.items()} == {
+        "face 3": {"size": 128},
+        "texture": {"map": True},
+    }
+
+
+def until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """A server with one worker and a queue of one, whose network waits for `go`, and the list of its calls."""
+    go, calls, run = threading.Event(), [], OnnxNetwork.__call__
+    monkeypatch.setattr(OnnxNetwork, "__call__", lambda *given: (calls.append(1), go.wait(20), run(*given))[2])
+    app = make_app(open_models("texture", None, {}), work.Limits(2**20, 10**6, 1, 1), None, "127.0.0.1")
+    server = uvicorn.Server(uvicorn.Config(app, http="h11", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener, Client(listener.getsockname()[1]) as client:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield client, go, calls
+        go.set()
+        server.should_exit = True
+        thread.join()
+
+
+def sent(client, body, length=None):
+    connection = HTTPConnection("127.0.0.1", client.port, timeout=20)
+    connection.request("POST", UPLOAD, body, {"Content-Length": str(length or len(body))})
+    return closing(connection)
+
+
+def test_a_full_queue_gives_429_and_a_client_that_left_costs_nothing(held):
+    client, go, calls = held
+
+    def in_progress(count):
+        until(lambda: f"minekeras_requests_in_progress {count}.0" in client.get("/metrics").text)
+
+    with sent(client, PNG) as first:
+        in_progress(1)
+        with sent(client, PNG):
+            in_progress(2)
+            refused = client.post(UPLOAD, data=PNG)
+            assert "busy" in refusal(refused, 429) and refused.headers["Retry-After"]
+            assert client.get("/health").json() == {"status": "ok"}
+        in_progress(1)
+        go.set()
+        assert first.getresponse().status == 200
+    assert client.post(UPLOAD, data=PNG).ok and len(calls) == 2
+
+
+def test_stalled_uploads_delay_no_one_and_are_given_up(held, monkeypatch):
+    client, go, _ = held
+    go.set()
+    monkeypatch.setattr(work, "STALL_SECONDS", 0.5)
+    with sent(client, b"x", 100) as one, sent(client, b"x", 100), sent(client, b"x", 100):
+        assert client.post(UPLOAD, data=PNG).ok
+        assert one.getresponse().status == 408
+
+
+def test_unfinished_bodies_cannot_fill_the_memory(held, monkeypatch):
+    client, go, _ = held
+    go.set()
+    monkeypatch.setattr(work, "STALL_SECONDS", 1)
+
+    def status(_):
+        with sent(client, bytes(10**6), 2**20) as connection:
+            return connection.getresponse().status
+
+    with ThreadPoolExecutor(6) as pool:
+        statuses = list(pool.map(status, range(6)))
+    assert set(statuses) <= {408, 429} and statuses.count(429) >= 2
+    assert client.post(UPLOAD, data=PNG).ok
+
+
+def test_a_failing_engine_is_a_500_that_names_no_file(held, monkeypatch):
+    def fail(*_):
+        raise UserError("/plant/bundle: the runner failed")
+
+    monkeypatch.setattr(OnnxNetwork, "__call__", fail)
+    assert "plant" not in refusal(held[0].post(UPLOAD, data=PNG, headers={"Connection": "close"}), 500)
+    assert "plant" not in refusal(held[0].post("/v1/models/texture:predict", json={"inputs": [[[[0, 0, 0]]]]}), 500)
