@@ -45,8 +45,10 @@ class LiteNetwork(Engine):
         except ModuleNotFoundError:
             raise UserError(f"{path}: a TFLite export needs `pip install ai-edge-litert`") from None
         self.inputs, self.outputs, self._lock = export.inputs, export.outputs, threading.Lock()
-        with reading(path, "a TFLite model"):
-            self._run = Interpreter(model_content=path.read_bytes(), num_threads=WORKERS).get_signature_runner()
+        with reading(path, "a TFLite model"), muted_stderr():
+            interpreter = Interpreter(model_content=path.read_bytes(), num_threads=WORKERS)
+            interpreter.allocate_tensors()
+            self._run = interpreter.get_signature_runner()
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         with self._lock:
@@ -54,21 +56,17 @@ class LiteNetwork(Engine):
         return [found[name] for name in self.outputs]
 
 
-class BundleNetwork(Engine):
-    """A Jetson bundle. Its fixed network takes one sample at a time; other sizes go to a flexible copy on this side.
+class FixedNetwork(Engine):
+    """Gives a graph of fixed shapes one sample at a time, and hands other sizes to the flexible copy beside it.
 
     Stretching or tiling them to fit would change the results, since the networks judge whole frames.
     """
 
-    def __init__(self, run: RunFolder, export: Export, python: str | None, engine: str | None) -> None:
-        self._run, self._lock = run, threading.Lock()
-        self._shapes = [tuple(export.fixed[name][1:]) for name in export.inputs]
+    def __init__(self, fixed: Engine, run: RunFolder, export: Export, quiet: bool) -> None:
+        self._fixed, self._run, self._quiet, self._lock = fixed, run, quiet, threading.Lock()
+        self._shapes = [tuple(shape[1:]) for name, shape in export.fixed.items() if name in export.inputs]
         self._flexible: Engine | None = None
-        piped = python or engine
-        self._fixed = PipedNetwork(run.path, python or sys.executable, engine) if piped else OnnxNetwork(run.onnx)
-        self.device, self.inputs, self.outputs = self._fixed.device, export.inputs, export.outputs
-        if not piped and any((run.path / runner.FILES[name]).exists() for name in ("tensorrt", "tf-trt")):
-            say(f"note: {run.path} has been built for TensorRT, which is used only with --python /usr/bin/python3")
+        self.device, self.inputs, self.outputs = fixed.device, export.inputs, export.outputs
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         if [batch.shape[1:] for batch in inputs] != self._shapes:
@@ -79,22 +77,35 @@ class BundleNetwork(Engine):
     def _any_size(self, shape: tuple[int, ...]) -> Engine:
         with self._lock:
             if self._flexible is None:
+                if not self._run.any_size.exists():
+                    raise UserError(f"{self._run.path}: takes only the shapes {self._shapes}")
                 self._flexible = OnnxNetwork(self._run.any_size)
-                say(
-                    f"warning: {self._run.path} is fixed at {self._shapes[0]}. Other shapes, such as {shape}, run on "
-                    f"ONNX Runtime ({self._flexible.device}). Export with --frame set to your camera's size"
-                )
+                if not self._quiet:
+                    say(
+                        f"warning: {self._run.path} is fixed at {self._shapes[0]}. Other shapes, such as {shape}, run "
+                        f"on ONNX Runtime ({self._flexible.device}). Export with --frame set to your camera's size"
+                    )
             return self._flexible
 
 
-def open_network(run: RunFolder, export: Export | None, python: str | None = None, engine: str | None = None) -> Engine:
+def _bundle(run: RunFolder, python: str | None, engine: str | None) -> Engine:
+    if python or engine:
+        return PipedNetwork(run.path, python or sys.executable, engine)
+    if any((run.path / runner.FILES[name]).exists() for name in ("tensorrt", "tf-trt")):
+        say(f"note: {run.path} has been built for TensorRT, which is used only with --python /usr/bin/python3")
+    return OnnxNetwork(run.onnx)
+
+
+def open_network(
+    run: RunFolder, export: Export | None, python: str | None = None, engine: str | None = None, quiet: bool = False
+) -> Engine:
     """The network of a run or of an export."""
     if export and export.format == "jetson":
-        return BundleNetwork(run, export, python, engine)
+        return FixedNetwork(_bundle(run, python, engine), run, export, quiet)
     if python or engine:
         raise UserError(f"{run.path}: --python and --engine are for a bundle made by `export --format jetson`")
     if export is None:
         return OnnxNetwork(run.require(run.onnx))
-    if export.format == "savedmodel":
-        return SavedModelNetwork(run.version(export.version), export)
-    return LiteNetwork(run.tflite, export) if export.format == "tflite" else OnnxNetwork(run.onnx)
+    if export.format == "tflite":
+        return FixedNetwork(LiteNetwork(run.tflite, export), run, export, quiet)
+    return OnnxNetwork(run.onnx) if export.format == "onnx" else SavedModelNetwork(run.version(export.version), export)

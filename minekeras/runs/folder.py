@@ -33,7 +33,7 @@ class RunFolder:
 
     @property
     def any_size(self) -> Path:
-        """A Jetson bundle's flexible ONNX graph. Its suffix keeps it from being taken for the one for TensorRT."""
+        """The flexible ONNX graph beside a fixed one. Its suffix keeps the two from being confused."""
         return self.path / "any-size.pb"
 
     def version(self, number: int) -> Path:

@@ -10,6 +10,7 @@ from minekeras.io.files import reading, write_text
 
 FORMAT_VERSION = 1
 FORMATS = ("savedmodel", "onnx", "tflite", "jetson")
+FIXED_FORMATS = ("tflite", "jetson")  # Their graphs take one sample of one shape.
 Shapes = dict[str, list[int | None]]  # Tensors by name, in the network's order. None is a size that is left open.
 
 
@@ -40,16 +41,16 @@ class Export:
     inputs: Shapes
     outputs: Shapes
     version: int = 1  # The folder that holds the SavedModel.
-    fixed: Shapes = field(default_factory=dict)  # Of the inputs and the outputs, in a Jetson bundle.
+    fixed: Shapes = field(default_factory=dict)  # Of the inputs and the outputs, in the `FIXED_FORMATS`.
     int8: dict[str, Any] | None = None  # Scores and times, before and after.
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS or not isinstance(self.version, int):
             raise ValueError(f"unknown export: format {self.format!r}, version {self.version!r}")
-        if not all(isinstance(side, dict) and side for side in (self.inputs, self.outputs)):
+        if not all(
+            isinstance(shape, list) for side in (self.inputs, self.outputs, self.fixed) for shape in side.values()
+        ):
             raise ValueError("the export's inputs and outputs must be shapes by name")
-        if self.format == "jetson" and not all(isinstance(self.fixed[name], list) for name in self.inputs):
-            raise ValueError("the export's fixed shapes must be lists")
 
 
 @dataclass
@@ -74,6 +75,11 @@ class Manifest:
     def trained_on(self) -> set[str]:
         """Content hashes of all that shaped the weights, in this run or in those it started from."""
         return {*self.split.get("train", {}).values(), *self.inherited}
+
+    def require_run(self, folder: Path) -> None:
+        """Refuse an export where the Keras model is needed."""
+        if self.export:
+            raise UserError(f"{folder}: is an export, which has no Keras model. Name the run that it was made from")
 
     def write(self, path: Path) -> None:
         """Save atomically. The JSON is ASCII, so no editor or locale can change its meaning."""

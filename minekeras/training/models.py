@@ -30,8 +30,7 @@ def save_model(model: keras.Model, path: Path) -> None:
 def load_model(run: RunFolder) -> keras.Model:
     """A run's Keras model."""
     manifest = Manifest.read(run.manifest)
-    if manifest.export:
-        raise UserError(f"{run.path}: is an export, which has no Keras model. Name the run that it was made from")
+    manifest.require_run(run.path)
     resolve_name(task_spec(manifest.task).model(manifest.model).builder)  # The import registers the task's layers.
     with reading(run.require(run.keras), "a Keras model"):
         return keras.saving.load_model(run.keras, compile=False)

@@ -2,26 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from minekeras.inference.model import load
+from minekeras.inference.timing import timings
 from minekeras.io.files import PathLike
-
-
-def timings(work: Callable[[], object], seconds: float = 2.0) -> np.ndarray:
-    """Milliseconds of each call of `work`, after a warm-up, for about `seconds` and at least five times."""
-    work()
-    times: list[float] = []
-    end = time.perf_counter() + seconds
-    while len(times) < 5 or time.perf_counter() < end:
-        start = time.perf_counter()
-        work()
-        times.append((time.perf_counter() - start) * 1000)
-    return np.array(times)
 
 
 def benchmark(model: PathLike, source: PathLike | None = None, **options: Any) -> dict[str, Any]:
@@ -38,6 +26,7 @@ def benchmark(model: PathLike, source: PathLike | None = None, **options: Any) -
     return {
         "task": loaded.manifest.task,
         "model": loaded.manifest.model,
+        "format": loaded.manifest.export.format if loaded.manifest.export else "run",
         "device": loaded.network.device,
         "threads": os.cpu_count(),
         "input": "simulated" if source is None else str(source),

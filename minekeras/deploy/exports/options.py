@@ -1,5 +1,12 @@
 """The options of `export`."""
 
+from minekeras.runs.manifest import FORMATS
 from minekeras.tasks.spec import Option
 
-EXPORT_OPTIONS: tuple[Option, ...] = ()
+EXPORT_OPTIONS: tuple[Option, ...] = (
+    Option("format", str, "what to write (default onnx)", choices=FORMATS),
+    Option("frame", str, "for tflite and jetson: the camera's WIDTHxHEIGHT (default: that of the training images)"),
+    Option("int8", bool, "for onnx and tflite: compute in 8 bits; needs --data"),
+    Option("data", str, "labelled data: its training part calibrates --int8, and its validation part judges it"),
+    Option("keep", bool, "keep an --int8 result even if it loses over a point"),
+)

@@ -26,19 +26,21 @@ SIGNATURE = "serving_default"
 Tensors = List[np.ndarray]
 
 
+def _error(found: np.ndarray, expected: np.ndarray) -> float:
+    if found.shape != expected.shape or not (np.isfinite(found).all() and np.isfinite(expected).all()):
+        return float("inf")
+    columns = expected.shape[-1] if expected.size >= 64 * expected.shape[-1] else 1
+    errors, sizes = (np.abs(each).reshape(-1, columns) for each in (found - expected, expected))
+    return float((np.percentile(errors, 90, axis=0) / (sizes.max(axis=0) + sizes.max() / 100 + 1e-6)).max())
+
+
 def difference(found: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
     """The worst output's error, as a share of its largest value. Infinite for a wrong shape or a NaN.
 
-    It is a quantile, since rounding may flip a few near-ties in a layer that picks a maximum's position.
+    A large output is judged channel by channel, as pixels may stand beside logits. The error is a quantile, since
+    rounding may flip a few near-ties in a layer that picks a maximum's position.
     """
-    if [each.shape for each in found] != [each.shape for each in expected]:
-        return float("inf")
-    if not all(np.isfinite(each).all() for each in (*found, *expected)):
-        return float("inf")
-    errors = (
-        np.percentile(np.abs(found[i] - each), 90) / (np.abs(each).max() + 1e-6) for i, each in enumerate(expected)
-    )
-    return float(max(errors))
+    return max(map(_error, found, expected)) if len(found) == len(expected) else float("inf")
 
 
 def send(pipe: IO[bytes], tensors: Sequence[np.ndarray] = (), **facts: Any) -> None:

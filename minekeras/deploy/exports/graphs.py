@@ -1,0 +1,55 @@
+"""A Keras model as a frozen graph, and that graph as a SavedModel or as ONNX."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
+
+# isort: split
+import keras
+import onnx
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from minekeras.inference.engine import output_name
+from minekeras.networks.calls import call_model
+from minekeras.runs.manifest import Shapes
+
+Function = Callable[..., Any]
+
+
+def specs(inputs: Shapes) -> list[tf.TensorSpec]:
+    """Float32 tensors of these names and shapes."""
+    return [tf.TensorSpec(shape, tf.float32, name) for name, shape in inputs.items()]
+
+
+def frozen(model: keras.Model, inputs: Shapes) -> Function:
+    """The model for these shapes, from tensors to tensors by name, with its weights as constants.
+
+    Keras 3's variables are read by operators that TensorFlow 2.7 lacks, and TensorFlow Serving may not find them.
+    """
+    traced = tf.function(lambda *tensors: call_model(model, tensors), autograph=False)
+    constant = convert_variables_to_constants_v2(traced.get_concrete_function(*specs(inputs)))
+
+    def forward(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {output_name(index): each for index, each in enumerate(constant(*tensors))}
+
+    function: Function = tf.function(forward, input_signature=specs(inputs), autograph=False)
+    return function
+
+
+def write_saved_model(signatures: Mapping[str, Function], folder: Path) -> None:
+    """Save functions as a SavedModel's signatures."""
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)  # SiLU's cannot be saved once frozen.
+    tf.saved_model.save(tf.Module(), str(folder), dict(signatures), options)
+
+
+def with_output_names(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Give an ONNX graph's outputs the names that they have in the other formats."""
+    names = {tensor.name: output_name(index) for index, tensor in enumerate(model.graph.output)}
+    for tensor in (*model.graph.output, *model.graph.value_info):
+        tensor.name = names.get(tensor.name, tensor.name)
+    for side in (side for node in model.graph.node for side in (node.input, node.output)):
+        side[:] = [names.get(name, name) for name in side]
+    return model

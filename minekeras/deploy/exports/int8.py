@@ -1,0 +1,154 @@
+"""`--int8`: calibrate on training data, and judge on validation data."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from minekeras.console import counted, say
+from minekeras.deploy.exports.formats import write_tflite
+from minekeras.deploy.exports.job import Feed, Job
+from minekeras.deploy.exports.quantise import quantise_onnx
+from minekeras.errors import UserError
+from minekeras.inference.engine import Engine
+from minekeras.inference.evaluation import tally_all
+from minekeras.inference.exported import open_network
+from minekeras.inference.model import Model
+from minekeras.inference.timing import timings
+from minekeras.tasks.data import scan
+from minekeras.tasks.sample import Sample
+
+POINT = 0.01  # Of a score from 0 to 1. Of a larger one, such as decibels, it is this share.
+CALIBRATION_SAMPLES, INPUTS_A_SAMPLE, CALIBRATION_VALUES = 64, 8, 2**26
+TIMING_SECONDS = 0.5
+
+
+def _shapes(feed: Feed) -> tuple[tuple[int, ...], ...]:
+    return tuple(batch.shape[1:] for batch in feed)
+
+
+def _spread(count: int, most: int) -> list[int]:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
+
+
+class Trial:
+    """The data that calibrates and judges. `test/` is never opened."""
+
+    def __init__(self, source: Model, data: str) -> None:
+        self.source, self.data, manifest = source, data, source.manifest
+
+        def choose(present: Collection[str]) -> list[str]:
+            if not {"train", "all"} & set(present):
+                raise UserError(f"{data}: has no train/, which --int8 calibrates on")
+            return [name for name in present if name != "test"]
+
+        dataset = scan(source.task, data, source.options, choose, manifest)
+        self.scorer = source.task.scorer(dataset, source.options, manifest)
+        # A recording that was cut in two has one hash on both sides; `hold_out` cuts it in the same place again.
+        seen = manifest.trained_on - set(manifest.split["val"].values())
+        training = dataset.splits.get("train") or dataset.splits.get("all") or []
+        if not training:
+            raise UserError(f"{data}: nothing in train/ is usable")
+        used = seen | {sample.digest for sample in training}
+        validation = [sample for sample in dataset.splits.get("val", []) if sample.digest not in used]
+        if not validation:
+            training, validation = source.task.hold_out(training, seen, manifest.settings)
+        self.validation = [sample for sample in validation if sample.digest not in seen]
+        if not self.validation:
+            raise UserError(f"{data}: nothing can judge --int8, as the model was trained on every sample")
+        self.feeds = self._record([training[i] for i in _spread(len(training), CALIBRATION_SAMPLES)])
+
+    def _record(self, samples: Sequence[Sample]) -> list[Feed]:
+        """Single inputs that the pipeline gives the network for these samples, in bounded memory."""
+        feeds: list[Feed] = []
+        seen: list[Feed] = []
+
+        def recording(*inputs: np.ndarray) -> list[np.ndarray]:
+            seen.extend([batch[i : i + 1].copy() for batch in inputs] for i in _spread(len(inputs[0]), INPUTS_A_SAMPLE))
+            del seen[INPUTS_A_SAMPLE:-INPUTS_A_SAMPLE:2]
+            return self.source.network(*inputs)
+
+        pipeline = self.source.task.pipeline(self.source.manifest, recording, self.source.options)
+        for index in counted(np.random.default_rng(0).permutation(len(samples)), "calibrating", len(samples)):
+            pipeline.predict(self.source.task.source(samples[index]))
+            feeds += [seen[i] for i in _spread(len(seen), INPUTS_A_SAMPLE)]
+            seen.clear()
+            if sum(batch.size for feed in feeds for batch in feed) > CALIBRATION_VALUES:
+                break
+        if not feeds:
+            raise UserError(f"{self.data}: no training sample gives the network an input")
+        return feeds
+
+    def typical(self) -> Feed:
+        """A recorded input of the commonest shape."""
+        shapes = Counter(map(_shapes, self.feeds)).most_common(1)[0][0]
+        return next(feed for feed in self.feeds if _shapes(feed) == shapes)
+
+    def keep_to(self, feed: Feed) -> None:
+        """Drop all that has another shape than `feed`, since a fixed graph would not be the one to run it."""
+
+        def fits(sample: Sample) -> bool:
+            with suppress(UserError):
+                return _shapes(self.source.pipeline.feed(self.source.task.source(sample))) == _shapes(feed)
+            return False
+
+        self.feeds = [each for each in self.feeds if _shapes(each) == _shapes(feed)]
+        self.validation = list(filter(fits, self.validation))
+        if not (self.feeds and self.validation):
+            raise UserError(f"{self.data}: needs training and validation samples of the fixed shape {feed[0].shape}")
+
+    def measure(self, network: Engine, feed: Feed) -> dict[str, float]:
+        """The score on the validation samples, and the milliseconds that `feed` takes."""
+        task = self.source.task
+        pipeline = task.pipeline(self.source.manifest, network, self.source.options)
+        tallies = tally_all(self.scorer, self.validation, lambda sample: pipeline.predict(task.source(sample)))
+        score = self.scorer.summarise(tallies)[task.spec.score]
+        if score is None:
+            raise UserError(
+                f"{self.data}: its validation samples give no {task.spec.score}, so --int8 cannot be judged"
+            )
+        return {"score": score, "ms": float(np.median(timings(lambda: network(*feed), TIMING_SECONDS)))}
+
+
+def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
+    """Replace the job's graph by one in 8 bits: all of it if that loses at most a point, or else its inner part."""
+    spec, lite = job.source.task.spec, job.export.format == "tflite"
+    file = job.folder.tflite if lite else job.folder.onnx
+    before = trial.measure(open_network(job.folder, job.export), job.sample)
+    say(f"float32: {spec.score} {before['score']:.4f} on {len(trial.validation)} samples, {before['ms']:.2f} ms")
+    allowed, original, tries = POINT * max(1, abs(before["score"])), file.read_bytes(), []
+    for everything, extent in ((True, "all layers"), (False, "inner layers")):
+        if lite:
+            write_tflite(job, trial.feeds, everything)
+        elif content := quantise_onnx(original, trial.feeds, everything):
+            file.write_bytes(content)
+        else:
+            continue
+        after = trial.measure(open_network(job.folder, job.export), job.sample)
+        say(f"int8, {extent}: {spec.score} {after['score']:.4f}, {after['ms']:.2f} ms")
+        lost = (before["score"] - after["score"]) * (1 if spec.higher_is_better else -1)
+        tries.append((lost, extent, after, file.read_bytes()))
+        if lost <= allowed:
+            break
+    if not tries:
+        raise UserError(f"{job.source.run.path}: has no convolution, so --int8 has nothing to speed up")
+    lost, extent, after, content = min(tries, key=lambda each: each[0])
+    if not (lost <= allowed or keep):
+        raise UserError(
+            f"{job.source.run.path}: nothing was exported, as --int8 takes {spec.score} from {before['score']:.4f} to "
+            f"{after['score']:.4f}, a loss of over a point ({allowed:.2g}). Pass --keep to have it anyway"
+        )
+    file.write_bytes(content)
+    if after["ms"] >= before["ms"]:
+        say("note: on this computer the int8 model is no faster")
+    return {
+        "score": spec.score,
+        "n": len(trial.validation),
+        "quantised": extent,
+        "score_before": before["score"],
+        "score_after": after["score"],
+        "ms_before": before["ms"],
+        "ms_after": after["ms"],
+    }

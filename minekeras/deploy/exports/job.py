@@ -1,0 +1,51 @@
+"""One export while it is being made and checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from minekeras.networks.calls import keras_network
+
+# isort: split
+import keras
+import numpy as np
+
+from minekeras.errors import UserError
+from minekeras.inference.device.runner import difference
+from minekeras.inference.model import Model
+from minekeras.runs.folder import RunFolder
+from minekeras.runs.manifest import Export, Shapes
+from minekeras.tasks.base import Network
+from minekeras.training.graph import TOLERANCE
+
+Feed = Sequence[np.ndarray]
+
+
+@dataclass
+class Job:
+    """What a format's writer is given."""
+
+    source: Model
+    model: keras.Model
+    folder: RunFolder  # A scratch folder. It gets a manifest only after every check.
+    export: Export
+    sample: Feed  # One typical input, of the fixed shapes if the format has them.
+    worst: float = 0.0  # The largest difference that a check has found.
+
+    @property
+    def fixed_inputs(self) -> Shapes:
+        return {name: self.export.fixed[name] for name in self.export.inputs}
+
+    @cached_property
+    def reference(self) -> Network:
+        """The Keras model."""
+        return keras_network(self.model)
+
+    def compare(self, found: Feed, feed: Feed, what: str) -> None:
+        """Refuse the export unless `found` is what the Keras model gives for `feed`."""
+        error = difference(found, self.reference(*feed))
+        if error > TOLERANCE:
+            raise UserError(
+                f"{self.source.run.path}: nothing was exported, as {what} differs from model.keras by {error:.2g}"
+            )
+        self.worst = max(self.worst, error)

@@ -1,0 +1,66 @@
+"""Writing the bundle."""
+
+import shutil
+from pathlib import Path
+
+from minekeras.deploy.exports.graphs import frozen, specs, with_output_names, write_saved_model
+
+# isort: split
+import numpy as np
+import onnx
+
+from minekeras.deploy.exports.job import Job
+from minekeras.deploy.jetson.operators import faults
+from minekeras.errors import UserError
+from minekeras.inference.device import runner
+from minekeras.io.files import write_text
+from minekeras.training.graph import to_onnx
+
+_IR_VERSION = 7  # That of opset 13. Older runtimes refuse a file that claims a later one.
+_BUILD = f"""#!/bin/sh
+# Builds the TensorRT engine on the device, in FP16 unless given --fp32, and then checks and times it.
+set -e
+cd "$(dirname "$0")"
+if [ "$1" = --fp32 ]; then precision=; else precision=--fp16; fi
+"${{TRTEXEC:-/usr/src/tensorrt/bin/trtexec}}" --onnx=model.onnx --saveEngine=model.partial --workspace=256 $precision
+mv model.partial {runner.FILES["tensorrt"]}
+"${{PYTHON:-/usr/bin/python3}}" runner.py --engine tensorrt
+"""
+_README = """A minekeras model for a Jetson Nano with JetPack 4.6. No Jetson has run a bundle like this yet.
+
+Copy this folder to the device, and there build one of the two. Each ends by checking the numbers and timing the model.
+
+    sh build_engine.sh          TensorRT, from model.onnx with trtexec
+    python3 convert_tftrt.py    TF-TRT, from saved_model/ with NVIDIA's TensorFlow 2.7
+
+Both compute in FP16. If the check fails, run them again with --fp32. `python3 runner.py` repeats the check.
+
+Then, with minekeras installed in Python 3.11 or later:
+
+    minekeras predict THIS_FOLDER INPUT --out results --python /usr/bin/python3
+
+manifest.json has the classes, the preprocessing, and under "export" the tensors' names and fixed shapes.
+"""
+
+
+def write_bundle(job: Job) -> None:
+    """Both graphs, the scripts and the sample. The SavedModel is checked here."""
+    folder, export = job.folder.path, job.export
+    forward = frozen(job.model, job.fixed_inputs)
+    graph = with_output_names(to_onnx(forward, specs(job.fixed_inputs)))
+    graph.ir_version = _IR_VERSION
+    if found := faults(graph):
+        raise UserError(f"{job.source.run.path}: nothing was exported, as in TensorRT 8.2 {'; '.join(found[:3])}")
+    onnx.save(graph, job.folder.onnx)
+
+    saved = folder / runner.FILES["tensorflow"]
+    write_saved_model({runner.SIGNATURE: forward}, saved)
+    reloaded = runner.SavedModel(saved, list(export.inputs), list(export.outputs))
+    job.compare(reloaded(*job.sample), job.sample, "the frozen SavedModel")
+
+    tensors = zip([*export.inputs, *export.outputs], [*job.sample, *job.reference(*job.sample)], strict=True)
+    np.savez_compressed(folder / runner.SAMPLE, allow_pickle=False, **dict(tensors))
+    for script in (Path(runner.__file__), Path(__file__).with_name("convert_tftrt.py")):
+        shutil.copyfile(script, folder / script.name)
+    write_text(folder / "build_engine.sh", _BUILD)
+    write_text(folder / "README.txt", _README)
