@@ -72,7 +72,7 @@ class Video:
         # A file on a web server has a size, which no stream has.
         self.endless = not isinstance(source, Path) and not (self._container.duration and self._container.size > 0)
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        stream.thread_type = "SLICE" if self.endless else "AUTO"  # A thread for each frame holds frames back.
+        stream.codec_context.thread_type = "SLICE" if self.endless else "AUTO"  # Frame threads add delay.
         self._stream, self.rate = stream, stream.guessed_rate or USUAL_RATE
         self.length = stream.frames or round((self._container.duration or 0) / av.time_base * self.rate)
 

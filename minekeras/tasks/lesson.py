@@ -14,6 +14,7 @@ import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow qu
 import keras
 import tensorflow as tf
 
+from minekeras.networks import replicas
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.sample import S
 
@@ -83,6 +84,16 @@ class Lesson(ABC, Generic[S]):
         """Update the weights on one replica, and return the losses by name. `progress` runs from 0 to 1."""
         return {"loss": self.descend(self.optimizers[0], self.model.trainable_weights, self.loss, batch)}
 
+    def step_on_own_part(self, batch: Batch, progress: tf.Tensor) -> dict[str, tf.Tensor]:
+        """`step` on this replica's part of a whole batch. The replicas' losses add up to the batch's."""
+        if tf.distribute.get_strategy().num_replicas_in_sync == 1:
+            return self.step(batch, progress)
+        part = replicas.own_part(self.settings.batch_size)
+        with tf.device("CPU:0"):
+            batch = tuple(tensor[part.start : part.stop] for tensor in batch)
+        with replicas.holding(part):
+            return {name: loss * part.share for name, loss in self.step(batch, progress).items()}
+
     def settle(self) -> None:
         """Bring `model` up to date just before it is validated."""
 
@@ -112,18 +123,19 @@ class Lesson(ABC, Generic[S]):
         batch: Batch,
     ) -> tf.Tensor:
         """One update down the gradient of `loss_of(batch)`, taken in micro-batches if the settings ask for it."""
-        size, replicas = tf.shape(batch[0])[0], tf.distribute.get_strategy().num_replicas_in_sync
+        size, held = tf.shape(batch[0])[0], replicas.held()
 
         def measure(part: Batch) -> list[tf.Tensor]:
             with tf.GradientTape() as tape:
                 loss = loss_of(part) * tf.cast(tf.shape(part[0])[0] / size, tf.float32)
-                scaled = optimizer.scale_loss(loss / replicas)  # The replicas' gradients are summed.
+                scaled = optimizer.scale_loss(loss * (held.share if held else 1))  # The replicas' gradients are summed.
             return [loss, *tape.gradient(scaled, variables, unconnected_gradients="zero")]
 
         micro = self.settings.micro_batch or self.settings.batch_size
 
         def accumulate(start: tf.Tensor, sums: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
-            terms = measure(tuple(tensor[start : start + micro] for tensor in batch))
+            with replicas.holding(None):  # A pass is on its own, with or without other replicas.
+                terms = measure(tuple(tensor[start : start + micro] for tensor in batch))
             return start + micro, [tf.ensure_shape(a + b, a.shape) for a, b in zip(sums, terms, strict=True)]
 
         if micro < self.settings.batch_size:
@@ -131,6 +143,9 @@ class Lesson(ABC, Generic[S]):
             _, results = tf.while_loop(lambda start, _: start < size, accumulate, (0, zeros), parallel_iterations=1)
         else:
             results = measure(batch)
+        if held and isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+            # Each replica looks for an overflow in its own gradients alone, yet all must skip the same updates.
+            results[1] += replicas.whole(tf.add_n([tf.reduce_sum(0 * gradient) for gradient in results[1:]]))
         optimizer.apply(results[1:], variables)
         return results[0]
 

@@ -1,5 +1,6 @@
 """The part of a run that needs TensorFlow: build, train, and publish the best weights."""
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -11,6 +12,7 @@ import minekeras.networks  # Must come first, to keep TensorFlow quiet.
 
 # isort: split
 import keras
+import numpy as np
 import tensorflow as tf
 from filelock import FileLock, Timeout
 
@@ -23,11 +25,13 @@ from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.base import Scorer, Task
 from minekeras.tasks.sample import Sample
+from minekeras.training.cluster import Cluster
 from minekeras.training.graph import export_onnx
-from minekeras.training.hardware import choose_precision, device_name, training_copy
+from minekeras.training.hardware import choose_precision, device_name, local_strategy, training_copy
 from minekeras.training.loop import Loop
 from minekeras.training.models import build_model, initialise, save_model
 from minekeras.training.report import write_report
+from minekeras.training.team import Team
 
 
 def _versions() -> dict[str, str]:
@@ -41,6 +45,26 @@ def _versions() -> dict[str, str]:
     return found
 
 
+def _strategy(team: Team, batch_size: int) -> tf.distribute.Strategy:
+    if not isinstance(team, Cluster):
+        return local_strategy(batch_size)
+    if batch_size < (count := team.strategy.num_replicas_in_sync):
+        raise UserError(f"a batch of {batch_size} cannot be divided among {count} devices. Raise --batch-size")
+    return team.strategy
+
+
+def _follow_chief(team: Team, run: RunFolder, model: keras.Model) -> None:
+    """Take the chief's first weights and resume state, as only it has their files."""
+    weights = io.BytesIO()
+    np.savez(weights, *(model.get_weights() if team.chief else ()))
+    received = team.share(weights.getvalue())
+    state = team.share(run.state.read_bytes() if run.state.exists() else b"")
+    if not team.chief:
+        model.set_weights(list(np.load(io.BytesIO(received)).values()))
+        if state:
+            run.state.write_bytes(state)
+
+
 def fit(
     task: Task[Any],
     run: RunFolder,
@@ -48,16 +72,25 @@ def fit(
     training: Sequence[Sample],
     validation: Sequence[Sample],
     scorer: Scorer[Any],
+    team: Team,
 ) -> None:
-    """Train, and leave a whole run folder unless no checkpoint was reached. Sets the manifest's status and scores."""
-    spec, precision = task.spec, choose_precision(manifest.settings.precision)
+    """Train, and leave a whole run folder unless no checkpoint was reached. Sets the manifest's status and scores.
+
+    For all but the chief, `run` is a scratch folder.
+    """
+    spec, precision = task.spec, team.share(choose_precision(manifest.settings.precision).encode()).decode()
+    strategy = _strategy(team, 1 if spec.model(manifest.model).solved else manifest.settings.batch_size)
     keras.utils.set_random_seed(manifest.seed)
     model = build_model(manifest)
-    say(f"training {spec.name} {manifest.model} ({model.count_params():,} parameters) on {device_name()}, {precision}")
-    if not run.state.exists():
-        initialise(model, manifest)
-    manifest.status, manifest.versions = "training", _versions()
-    manifest.write(run.manifest)
+    where = device_name() + (f", one of {count} devices" if (count := strategy.num_replicas_in_sync) > 1 else "")
+    say(f"training {spec.name} {manifest.model} ({model.count_params():,} parameters) on {where}, {precision}")
+    with team.together():
+        if team.chief and not run.state.exists():
+            initialise(model, manifest)
+        manifest.status, manifest.versions = "training", _versions()
+        manifest.write(run.manifest)
+    if team.size > 1:
+        _follow_chief(team, run, model)
 
     pipeline = task.pipeline(manifest, keras_network(model), {})
 
@@ -66,17 +99,16 @@ def fit(
         score: float | None = scorer.summarise(tallies)[spec.score]
         return score
 
-    strategy = tf.distribute.get_strategy()
     with strategy.scope():
         lesson = spec.lesson_class(manifest.model)(training_copy(model, precision), manifest, training, run.path)
     with closing(lesson):
-        loop = Loop(spec, run, model, lesson, validate)
+        loop = Loop(spec, run, model, lesson, validate, team)
         try:
             manifest.status = loop.train(strategy)
         except tf.errors.ResourceExhaustedError:
             raise UserError("the device ran out of memory. Resume with a lower --micro-batch") from None
 
-    if loop.state.best_weights:
+    if team.chief and loop.state.best_weights:
         say("saving the best model")
         model.set_weights(loop.state.best_weights)
         lesson.conclude(model, validation)

@@ -1,10 +1,15 @@
 """`train`: check the data, settle the split and the settings, and hand over to the trainer."""
 
+import json
 from collections.abc import Collection
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from minekeras.console import say
 from minekeras.errors import UserError
@@ -13,13 +18,16 @@ from minekeras.io.pages import plain
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset, Task
+from minekeras.tasks.base import Dataset, Scorer, Task
 from minekeras.tasks.data import findings, scan
 from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import SEED, TaskSpec
 from minekeras.training.settings import new_settings, require_same, resumed_settings
+from minekeras.training.team import Team, cluster_members
 
 _PROBLEMS_SHOWN = 10
+_CHANGED = "cannot resume, as {} has changed or gone since the run began"
+_NOT_THE_CHIEFS = "{} is missing or differs from the chief's. Every worker needs the same data"
 
 
 @dataclass(frozen=True)
@@ -49,42 +57,104 @@ def train(
     """Train a model on `data` and write the run folder `out`.
 
     `options` are the command's other flags with underscores: `epochs`, `minutes`, `batch_size`, `learning_rate`,
-    `size`, `recipe`, the model's switches and the task's options.
+    `size`, `recipe`, the model's switches and the task's options. With `TF_CONFIG`, the chief's options hold for all.
     """
     spec, run = task_spec(task), RunFolder(Path(out))
-    resuming = resume and run.manifest.exists()
     start = None if init is None else str(getattr(init, "path", init))
-    if resuming:
-        manifest = Manifest.read(run.manifest)
-        given = {"task": task, "model": model, "seed": seed, "init": start}
-        require_same(given, {**vars(manifest), "init": manifest.settings.init})
-        manifest.settings = resumed_settings(spec, manifest, options)
-        if manifest.status != "training" and not run.state.exists():
-            raise UserError(f"{run.state}: missing, so the run cannot go on. Start a new one with --init {run.path}")
-    else:
-        check_output(out, force, [Path(data), *([Path(start)] if start else [])])
-        manifest = _new_manifest(spec, model, SEED.checked(seed or 0), start, options)
+    with ExitStack() as stack:
+        team = stack.enter_context(_team())
+        with team.together():
+            if team.chief:
+                manifest, resuming = _open(spec, run, data, model, seed, start, resume, force, options)
+                parts = _read_data(spec, data, manifest, _CHANGED if resuming else None)
+                stack.enter_context(_trainer("fit").locked(run))
+                if not resuming:
+                    for leftover in (run.manifest, run.state, run.onnx, run.keras, run.history, run.report):
+                        leftover.unlink(missing_ok=True)
+            else:
+                run = RunFolder(Path(stack.enter_context(TemporaryDirectory(prefix="minekeras-"))))
+        if team.size > 1:  # The others go on from the chief's manifest, as a resumed run does.
+            manifest = _chiefs_manifest(team, manifest if team.chief else None)
+            with team.together():
+                if not team.chief:
+                    if manifest.task != task:
+                        raise UserError(f"it was started for {task}, and the chief for {manifest.task}")
+                    parts = _read_data(spec, data, manifest, _NOT_THE_CHIEFS)
+        solo = spec.model(manifest.model).solved  # There is no descent to share.
+        with team.together() if solo else nullcontext():
+            if team.chief or not solo:
+                _trainer("fit").fit(parts.task, run, manifest, *parts[1:], Team() if solo else team)
+        status, scores, has_model = json.loads(
+            team.share(json.dumps([manifest.status, manifest.scores, run.onnx.exists()]).encode())
+        )
+    if status == "diverged":
+        kept = "The best model before that is kept. " if has_model else ""
+        raise UserError(f"{out}: stopped, as the loss is no longer finite. {kept}Try a lower --learning-rate")
+    return Run(Path(out), status, manifest.scores if team.chief else scores)
 
-    runtime = spec.task()
-    dataset = scan(runtime, data, manifest.settings.options, _training_splits, manifest if resuming else None)
-    _announce(findings(runtime, dataset))
-    training, validation = (_stored_split if resuming else _prepare)(runtime, dataset, manifest)
-    say(f"{len(training)} samples train and {len(validation)} validate")
-    scorer = runtime.scorer(dataset, {}, manifest)
 
+def _trainer(module: str) -> Any:
+    """A module that needs TensorFlow."""
     try:
-        from minekeras.training.fit import fit, locked
+        return import_module(f"minekeras.training.{module}")
     except ModuleNotFoundError as error:
         raise UserError(f"training needs {error.name}, which a prediction-only install lacks") from error
-    with locked(run):
-        if not resuming:
-            for leftover in (run.manifest, run.state, run.onnx, run.keras, run.history, run.report):
-                leftover.unlink(missing_ok=True)
-        fit(runtime, run, manifest, training, validation, scorer)
-    if manifest.status == "diverged":
-        kept = "The best model before that is kept. " if run.onnx.exists() else ""
-        raise UserError(f"{run.path}: stopped, as the loss is no longer finite. {kept}Try a lower --learning-rate")
-    return Run(run.path, manifest.status, manifest.scores)
+
+
+def _team() -> AbstractContextManager[Team]:
+    members = cluster_members()
+    return _trainer("cluster").joined(*members) if members else nullcontext(Team())
+
+
+def _chiefs_manifest(team: Team, own: Manifest | None) -> Manifest:
+    with TemporaryDirectory() as folder:
+        path = RunFolder(Path(folder)).manifest
+        if own:
+            own.write(path)
+        path.write_bytes(team.share(path.read_bytes() if own else b""))
+        return own or Manifest.read(path)
+
+
+def _open(
+    spec: TaskSpec,
+    run: RunFolder,
+    data: PathLike,
+    model: str | None,
+    seed: int | None,
+    init: str | None,
+    resume: bool,
+    force: bool,
+    options: dict[str, Any],
+) -> tuple[Manifest, bool]:
+    """The run's manifest, and whether it is that of a run that goes on."""
+    if not (resume and run.manifest.exists()):
+        check_output(run.path, force, [Path(data), *([Path(init)] if init else [])])
+        return _new_manifest(spec, model, SEED.checked(seed or 0), init, options), False
+    manifest = Manifest.read(run.manifest)
+    given = {"task": spec.name, "model": model, "seed": seed, "init": init}
+    require_same(given, {**vars(manifest), "init": manifest.settings.init})
+    manifest.settings = resumed_settings(spec, manifest, options)
+    if manifest.status != "training" and not run.state.exists():
+        raise UserError(f"{run.state}: missing, so the run cannot go on. Start a new one with --init {run.path}")
+    return manifest, True
+
+
+class _Data(NamedTuple):
+    task: Task[Any]
+    training: list[Sample]
+    validation: list[Sample]
+    scorer: Scorer[Any]
+
+
+def _read_data(spec: TaskSpec, data: PathLike, manifest: Manifest, stored: str | None) -> _Data:
+    """Check the data and split it anew, or as the manifest has it. Then `stored` is the message for a lost sample."""
+    runtime = spec.task()
+    dataset = scan(runtime, data, manifest.settings.options, _training_splits, manifest if stored else None)
+    _announce(findings(runtime, dataset))
+    split = partial(_stored_split, lack=stored) if stored else _prepare
+    training, validation = split(runtime, dataset, manifest)
+    say(f"{len(training)} samples train and {len(validation)} validate")
+    return _Data(runtime, training, validation, runtime.scorer(dataset, {}, manifest))
 
 
 def _new_manifest(spec: TaskSpec, model: str | None, seed: int, init: str | None, options: dict[str, Any]) -> Manifest:
@@ -140,7 +210,9 @@ def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tupl
     return training, validation
 
 
-def _stored_split(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tuple[list[Sample], list[Sample]]:
+def _stored_split(
+    task: Task[Any], dataset: Dataset[Any], manifest: Manifest, lack: str
+) -> tuple[list[Sample], list[Sample]]:
     """The samples that the run began with, even if the data set has since been moved or added to."""
     wanted = {part: list(manifest.split[part].items()) for part in ("train", "val")}
     hashes = {digest for keys in wanted.values() for _, digest in keys}
@@ -150,5 +222,5 @@ def _stored_split(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) ->
         parts = task.hold_out(known, set(manifest.inherited), manifest.settings)  # Some were cut in two.
         found |= {(sample.name, sample.digest): sample for part in parts for sample in part}
     for name, _ in (key for keys in wanted.values() for key in keys if key not in found):
-        raise UserError(f"{dataset.root}: cannot resume, as {name} has changed or gone since the run began")
+        raise UserError(f"{dataset.root}: {lack.format(name)}")
     return [found[key] for key in wanted["train"]], [found[key] for key in wanted["val"]]
