@@ -100,7 +100,7 @@ def bad_requests(photo: Path) -> list[Request]:
         ("/v1/models/absent:upload", content, {}),
         (PREDICT, b'{"instances": [[1, 2], [3]]}', {}),
         (PREDICT, b'{"instances": ', {}),
-        (PREDICT, b'{"signature_name": "encoded_image", "instances": [{"b64": "AAAA"}]}', {}),
+        (PREDICT, b'{"signature_name": "serving_image", "instances": [{"b64": "AAAA"}]}', {}),
     ]
 
 

@@ -77,7 +77,7 @@ def test_status_and_metadata_have_tensorflow_servings_shape(server):
     image = signatures["serving_default"]["inputs"]["image"]
     assert image["dtype"] == "DT_FLOAT"
     assert [axis["size"] for axis in image["tensor_shape"]["dim"]] == ["-1", "-1", "-1", "3"]
-    assert signatures["encoded_image"]["inputs"]["image_bytes"]["dtype"] == "DT_STRING"
+    assert signatures["serving_image"]["inputs"]["image_bytes"]["dtype"] == "DT_STRING"
     assert "Latest(coal)" in refusal(server.post("/v1/models/coal:predict", json={"instances": [1]}), 404)
     assert "Specific(segment, 2)" in refusal(server.get("/v1/models/segment/versions/2"), 404)
     refusal(server.get("/elsewhere"), 404)
@@ -102,13 +102,22 @@ def test_several_outputs_are_named_and_encoded_images_give_the_same(server):
     files = [b64(PNG), b64(encoded(IMAGE[::-1]))]
 
     def ask(**request):
-        return server.post("/v1/models/texture:predict", json={"signature_name": "encoded_image", **request}).json()
+        return server.post("/v1/models/texture:predict", json={"signature_name": "serving_image", **request}).json()
 
     for instances in (files, [{"image_bytes": file} for file in files]):
         second = ask(instances=instances)["predictions"][1]
         np.testing.assert_allclose(second["output_0"], logits[1], atol=1e-4)
     for inputs in (files, {"image_bytes": files}):
         np.testing.assert_allclose(ask(inputs=inputs)["outputs"]["output_1"], cells, atol=1e-4)
+
+
+def test_an_encoded_image_is_not_cut_to_a_tile(server):
+    wide = scene(
+        0, size=(json.loads((STARTERS / "enhance/manifest.json").read_text())["preprocessing"]["tile"] + 8, 8)
+    )[0]
+    request = {"signature_name": "serving_image", "inputs": [b64(encoded(wide))]}
+    answer = server.post("/v1/models/enhance:predict", json=request).json()
+    np.testing.assert_allclose(answer["outputs"], graph("enhance", [wide])[0], atol=1e-3)
 
 
 def test_nan_passes_both_ways(server):
@@ -135,9 +144,9 @@ def test_nan_passes_both_ways(server):
         ({"instances": [{"picture": 1}]}, "must be: image"),
         ({"inputs": {"picture": 1}}, "lacks image"),
         ({"inputs": [1], "signature_name": "\ud800"}, "not found in signature def"),
-        ({"instances": [__file__], "signature_name": "encoded_image"}, "Base64"),
-        ({"instances": [{"b64": "AAAA"}], "signature_name": "encoded_image"}, "image_bytes[0]: not an image"),
-        ({"instances": [b64(PNG), b64(encoded(IMAGE[:, :50]))], "signature_name": "encoded_image"}, "same size"),
+        ({"instances": [__file__], "signature_name": "serving_image"}, "Base64"),
+        ({"instances": [{"b64": "AAAA"}], "signature_name": "serving_image"}, "image_bytes[0]: not an image"),
+        ({"instances": [b64(PNG), b64(encoded(IMAGE[:, :50]))], "signature_name": "serving_image"}, "same size"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -154,7 +163,7 @@ ANY_JSON = st.recursive(
 )
 
 
-@given(st.sampled_from(["instances", "inputs"]), st.sampled_from(["", "encoded_image"]), ANY_JSON)
+@given(st.sampled_from(["instances", "inputs"]), st.sampled_from(["", "serving_image"]), ANY_JSON)
 def test_no_json_is_a_fault_of_the_server(server, key, signature, value):
     body = json.dumps({key: value, "signature_name": signature})
     assert server.post("/v1/models/segment:predict", data=body).status_code in (200, 400)
@@ -190,10 +199,10 @@ def test_what_is_past_a_limit_gets_413(server):
     for side in (2001, 14_000):
         huge = encoded(Image.new("1", (side, side)), compress_level=1)
         assert "4 megapixels" in refusal(server.post("/v1/models/laser:upload", data=huge), 413)
-        request = {"signature_name": "encoded_image", "instances": [b64(huge)]}
+        request = {"signature_name": "serving_image", "instances": [b64(huge)]}
         assert "4 megapixels" in refusal(server.post("/v1/models/laser:predict", json=request), 413)
     assert "instances" in refusal(server.post("/v1/models/laser:predict", json={"instances": [0] * 5000}), 413)
-    many = {"signature_name": "encoded_image", "instances": [b64(encoded(Image.new("L", (8, 8))))] * 4000}
+    many = {"signature_name": "serving_image", "instances": [b64(encoded(Image.new("L", (8, 8))))] * 4000}
     assert "answer" in refusal(server.post("/v1/models/segment:predict", json=many), 413)
     assert "8 MB" in refusal(server.post("/v1/models/laser:upload", data=iter([bytes(2**20)] * 9)), 413)
 

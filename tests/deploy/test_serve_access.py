@@ -1,3 +1,4 @@
+import json
 import shutil
 import socket
 import threading
@@ -9,7 +10,8 @@ from http.client import HTTPConnection
 import pytest
 import uvicorn
 from helpers import scene
-from serving import Client, encoded, refusal, serving
+from PIL import Image
+from serving import Client, b64, encoded, refusal, serving
 
 import minekeras
 from minekeras import UserError
@@ -17,6 +19,7 @@ from minekeras.deploy.server import work
 from minekeras.deploy.server.app import make_app
 from minekeras.deploy.server.models import open_models
 from minekeras.inference.engine import OnnxNetwork
+from minekeras.io.limits import TooLarge
 from minekeras.runs.folder import STARTERS
 
 PNG = encoded(scene(0)[0])
@@ -72,6 +75,14 @@ def test_models_are_named_after_their_folders_and_take_their_own_options(tmp_pat
         "face 3": {"size": 128},
         "texture": {"map": True},
     }
+
+
+def test_a_papers_model_refuses_a_frame_that_would_fill_the_memory(tmp_path):
+    manifest = shutil.copytree(STARTERS / "enhance", tmp_path / "large") / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"model": "retinexnet"}))
+    request = {"signature_name": "serving_image", "inputs": [b64(encoded(Image.new("L", (1920, 1080))))]}
+    with pytest.raises(TooLarge, match="3,145,728 values"):
+        open_models(manifest.parent, None, {})["large"].signatures.predict(json.dumps(request).encode())
 
 
 def until(condition):

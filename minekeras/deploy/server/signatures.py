@@ -1,6 +1,7 @@
 """The signatures of an exported SavedModel, answered by whichever engine the model has."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,17 @@ from starlette.responses import Response
 
 from minekeras.deploy.server.tensors import MAX_NUMBERS, columns, parse_call, reply, to_bytes, to_tensor
 from minekeras.errors import UserError
+from minekeras.inference.device import runner
 from minekeras.inference.model import Model
-from minekeras.io.images import read_image
+from minekeras.io.images import check_pixels, read_image
 from minekeras.io.limits import TooLarge
 from minekeras.runs.manifest import Shapes
 from minekeras.tasks.frames import FramePipeline
 
-TENSORS, ENCODED, IMAGE_BYTES = "serving_default", "encoded_image", "image_bytes"
+TENSORS, ENCODED, IMAGE_BYTES = runner.SIGNATURE, "serving_image", "image_bytes"
 MAX_INSTANCES = 4096
 MAX_ANSWER = 3 * MAX_NUMBERS
+MAX_PAPER_IMAGE = 3 * 2**20  # Values. The papers' feature maps take gigabytes for each megapixel.
 
 
 def _described(shapes: Shapes) -> dict[str, Any]:
@@ -36,10 +39,16 @@ class Signatures:
     """Runs one model's graph for `:predict`."""
 
     def __init__(self, model: Model) -> None:
-        self.network, self.pipeline = model.network, model.pipeline
+        # A SavedModel knows no prediction options, and runs a frame whole, where `feed` would give its first tile.
+        whole = {key: None if key == "tile" else value for key, value in model.manifest.preprocessing.items()}
+        self.network = model.network
+        self.pipeline = model.task.pipeline(replace(model.manifest, preprocessing=whole), model.network, {})
         self.inputs: dict[str, Shapes] = {TENSORS: self.network.inputs}
+        self.largest = MAX_NUMBERS  # Of an instance's values.
         if isinstance(self.pipeline, FramePipeline):
             self.inputs[ENCODED] = {IMAGE_BYTES: [None]}
+            if model.task.spec.model(model.manifest.model).paper:
+                self.largest = max(MAX_PAPER_IMAGE, model.pipeline.feed(model.pipeline.example())[0].size)
 
     def describe(self) -> dict[str, Any]:
         """Each signature in the JSON form of TensorFlow's `SignatureDef`."""
@@ -60,8 +69,8 @@ class Signatures:
         batches: list[np.ndarray] = []
         for index, feed in enumerate(feeds):
             shapes = ", ".join(str(list(batch.shape[1:])) for batch in feed)
-            if sum(batch.size for batch in feed) > MAX_ANSWER:
-                raise TooLarge(f"an instance of {shapes} is over the limit of {MAX_ANSWER:,} values")
+            if sum(batch.size for batch in feed) > self.largest:
+                raise TooLarge(f"an instance of {shapes} is over the limit of {self.largest:,} values")
             try:
                 outputs = self.network(*feed)
             except UserError as error:
@@ -91,5 +100,7 @@ class Signatures:
         if signature == ENCODED:
             return reply(self._run(self._decoded(values[0]), count), call.by_rows)
         tensors = [to_tensor(column, *tensor) for column, tensor in zip(values, inputs.items(), strict=True)]
+        if ENCODED in self.inputs:
+            check_pixels(tensors[0].shape[2], tensors[0].shape[1], "an instance")
         feeds = ([tensor[index : index + 1] for tensor in tensors] for index in range(count))
         return reply(self._run(feeds, count), call.by_rows)
