@@ -12,6 +12,7 @@ TASKS = {
     "texture": "minekeras.tasks.texture.spec",
     "cutting": "minekeras.tasks.cutting.spec",
     "detect": "minekeras.tasks.detect.spec",
+    "generate": "minekeras.tasks.generate.spec",
 }
 
 

@@ -130,6 +130,10 @@ class Task(ABC, Generic[S]):
     def scorer(self, dataset: Dataset[S], options: Mapping[str, Any], manifest: Manifest | None) -> Scorer[S]:
         """The scorer for this data set, and for this model if there is one."""
 
+    def validator(self, dataset: Dataset[S], manifest: Manifest) -> Scorer[S]:
+        """The scorer that training calls, again and again. It must be quick, and download nothing."""
+        return self.scorer(dataset, {}, manifest)
+
     @abstractmethod
     def source(self, sample: S) -> Any:
         """What to hand to `Pipeline.predict` for this sample."""

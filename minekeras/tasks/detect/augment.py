@@ -12,7 +12,6 @@ from minekeras.tasks.scenery import log_uniform
 Scene = tuple[np.ndarray, np.ndarray]
 Size = tuple[int, int]
 VISIBLE = 0.2  # A box that shows less of itself is dropped.
-_GREY = (114, 114, 114)
 
 
 def move_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -34,11 +33,11 @@ def clip_boxes(boxes: np.ndarray, window: Sequence[float]) -> np.ndarray:
 
 
 def warp(scene: Scene, size: Size, linear: np.ndarray, centre: Sequence[float] | np.ndarray) -> Scene:
-    """The scene under a 2x2 map, with its middle at `centre` of a grey canvas of `size`."""
+    """The scene under a 2x2 map, with its middle at `centre` of a canvas of `size` in its mean colour."""
     image, boxes = scene
     matrix = np.column_stack([linear, centre - linear @ image.shape[1::-1] / 2])
     of_centres = np.column_stack([linear, matrix[:, 2] + (linear.sum(axis=1) - 1) / 2])
-    moved = cv2.warpAffine(image, of_centres, size, borderValue=_GREY)
+    moved = cv2.warpAffine(image, of_centres, size, borderValue=cv2.mean(image))
     return moved, clip_boxes(move_boxes(boxes, matrix), (0, 0, *size))
 
 

@@ -15,7 +15,8 @@ from minekeras.tasks.layouts import data_root
 
 def write_sources(folder: Path, hashes: Iterable[str]) -> None:
     """Record in a generated data set what it was made from."""
-    write_text(folder / SOURCES, json.dumps({"sources": sorted(hashes)}, indent=1) + "\n")
+    every = {*hashes, *_read_sources(folder)}  # Another generator's images may be there already.
+    write_text(folder / SOURCES, json.dumps({"sources": sorted(every)}, indent=1) + "\n")
 
 
 def _read_sources(folder: Path) -> set[str]:

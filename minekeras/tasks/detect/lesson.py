@@ -13,12 +13,13 @@ from minekeras.networks.calls import keras_network
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.boxes import RECALLS
 from minekeras.tasks.detect.augment import AUGMENTATIONS, Scene
+from minekeras.tasks.detect.averaged import AveragedLesson
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.losses import AlignedLoss, YoloLoss
 from minekeras.tasks.detect.pipeline import DetectPipeline
 from minekeras.tasks.detect.scoring import DetectScorer, best_threshold, curves, pooled
 from minekeras.tasks.frames import working_size
-from minekeras.tasks.lesson import Batch, Lesson
+from minekeras.tasks.lesson import Batch
 
 # isort: split
 import keras
@@ -34,7 +35,7 @@ def scaled_scene(sample: BoxedImage, width: int, height: int) -> Scene:
     return resize(read_image(sample.image), width, height), sample.boxes * zooms
 
 
-class DetectLesson(Lesson[BoxedImage]):
+class DetectLesson(AveragedLesson[BoxedImage]):
     """Trains on canvases of the typical frame's working size."""
 
     def __init__(self, model: keras.Model, manifest: Manifest, samples: Sequence[BoxedImage], scratch: Path) -> None:
@@ -48,6 +49,9 @@ class DetectLesson(Lesson[BoxedImage]):
         self.real = [index for index, sample in enumerate(samples) if not sample.extra]
         self.extra_kept = options.get("extra_share", EXTRA_SHARE) / max(1 - len(self.real) / len(samples), 1e-9)
         self.box_loss = self.make_loss()
+
+    def make_optimizers(self) -> list[keras.Optimizer]:
+        return [self.adam(self.live.trainable_weights)]
 
     def make_loss(self) -> keras.Loss:
         """The loss for this model's rows."""
@@ -71,7 +75,12 @@ class DetectLesson(Lesson[BoxedImage]):
         return images, truth
 
     def loss(self, batch: Batch) -> tf.Tensor:
-        return self.box_loss.call(batch[1], self.model(tf.cast(batch[0], tf.float32), training=True))
+        return self.box_loss.call(batch[1], self.live(tf.cast(batch[0], tf.float32), training=True))
+
+    def step(self, batch: Batch, progress: tf.Tensor) -> dict[str, tf.Tensor]:
+        loss = self.descend(self.optimizers[0], self.live.trainable_weights, self.loss, batch)
+        self.follow()
+        return {"loss": loss}
 
     def conclude(self, model: keras.Model, validation: Sequence[BoxedImage]) -> None:
         pipeline = DetectPipeline(self.manifest, keras_network(model), {})

@@ -11,8 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from minekeras.io.files import write_text
-from minekeras.io.images import write_image
+from minekeras.tasks.detect.writing import write_classes, write_sample
 from minekeras.tasks.scenery import log_uniform, simulations, smooth_noise
 
 CLASSES = ["coal", "gangue"]
@@ -77,20 +76,9 @@ def speckle_scene(
     return (np.clip(exposed, 0, 1) ** (1 / 2.2) * 255).round().astype(np.uint8), np.array(boxes, float)
 
 
-def write_sample(out: Path, name: str, image: np.ndarray, boxes: np.ndarray) -> dict[str, str]:
-    """Save an image and its (n, 5) boxes in YOLO's layout, and return the two paths relative to `out`."""
-    files = {"image": f"images/{name}.png", "labels": f"labels/{name}.txt"}
-    shares = np.c_[(boxes[:, :2] + boxes[:, 2:4]) / 2, boxes[:, 2:4] - boxes[:, :2]] / np.tile(image.shape[1::-1], 2)
-    lines = (f"{box[4]:.0f} {' '.join(f'{x:.6f}' for x in row)}\n" for box, row in zip(boxes, shares, strict=True))
-    (out / "labels").mkdir(parents=True, exist_ok=True)
-    (out / files["labels"]).write_text("".join(lines), encoding="ascii")
-    write_image(out / files["image"], image)
-    return files
-
-
 def write_dataset(out: Path, count: int, seed: int, side: int = 512) -> None:
     """Write `images/`, `labels/` and `classes.txt`. Every 24 images hold each arrangement at each light level."""
     for number, (name, rng) in enumerate(simulations(count, seed)):
         lumps, lux = ARRANGEMENTS[number % 4], LUX[(number + number // 12) % 6]
         write_sample(out, name, *speckle_scene(rng, side, lumps, lux))
-    write_text(out / "classes.txt", "".join(f"{name}\n" for name in CLASSES))
+    write_classes(out, CLASSES)

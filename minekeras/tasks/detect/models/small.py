@@ -1,11 +1,24 @@
 """`lite`: the default detector, designed for accuracy per millisecond on a CPU."""
 
 import keras
+import numpy as np
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import conv_block, residual_block
-from minekeras.networks.layers import ANY_IMAGE, Shape
+from minekeras.networks.blocks import conv_block, normalised, residual_block
+from minekeras.networks.layers import ANY_IMAGE, Shape, serializable
 from minekeras.tasks.detect.models.decode import detector, doubled
+
+
+@serializable
+class MostlyEdges(keras.constraints.Constraint):
+    """Keeps three in four of a convolution's filters blind to brightness, by holding the sum of each at zero.
+
+    The normalisation after them then scales faint texture up, which otherwise drowns in the changes of lighting.
+    """
+
+    def __call__(self, kernel: KerasTensor) -> KerasTensor:
+        blind = (np.arange(kernel.shape[-1]) % 4 > 0).astype("float32")
+        return kernel - blind * keras.ops.mean(kernel, axis=(0, 1, 2))
 
 
 def _merge(coarse: KerasTensor, skip: KerasTensor, name: str) -> KerasTensor:
@@ -21,7 +34,8 @@ def lite(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 16) -> k
     """
 
     def body(x: KerasTensor) -> list[KerasTensor]:
-        x = conv_block(conv_block(x, width, stride=2, name="stem1"), 2 * width, stride=2, name="stem2")
+        x = layers.Conv2D(width, 3, 2, "same", use_bias=False, kernel_constraint=MostlyEdges(), name="stem1_conv")(x)
+        x = conv_block(normalised(x, "stem1"), 2 * width, stride=2, name="stem2")
         fine = residual_block(conv_block(x, 3 * width, stride=2, name="stem3"), 3 * width, "fine")
         middle = residual_block(conv_block(fine, 6 * width, stride=2, name="middle_down"), 6 * width, "middle")
         coarse = conv_block(middle, 8 * width, stride=2, name="coarse_down")

@@ -1,0 +1,1 @@
+"""Labelled synthetic images for `detect`."""

@@ -1,0 +1,56 @@
+"""Feature vectors of images, for comparing generated sets with real ones."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from minekeras.console import say
+from minekeras.errors import UserError
+from minekeras.io.files import reading
+
+INCEPTION = "timm/inception_v3.tv_in1k"
+Extractor = Callable[[Sequence[np.ndarray]], np.ndarray]
+
+
+def texture_features(image: np.ndarray) -> np.ndarray:
+    """Colour, and at five scales the strength and the spikiness of edges in four directions. It needs no weights."""
+    means, spreads = cv2.meanStdDev(image)
+    values, grey = [*means.ravel() / 64, *np.log1p(spreads.ravel())], image.mean(axis=2, dtype=np.float32)
+    for _ in range(5):
+        near = cv2.copyMakeBorder(grey, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+        right, below = near[:-1, 1:], near[1:, :-1]
+        for edges in (grey - right, grey - below, grey - near[1:, 1:], right - below):
+            strength = np.log(np.abs(edges).mean() + 0.1)
+            values += [strength, np.log(np.sqrt(np.square(edges).mean()) + 0.1) - strength]
+        grey = cv2.pyrDown(grey)
+    return np.array(values)
+
+
+def inception(place: str | None, download: bool) -> Extractor | None:
+    """Inception v3, with weights from the folder `place`, Hugging Face's cache or, if allowed, Hugging Face.
+
+    None if `place` is "none", or if the weights would have to be fetched and may not be.
+    """
+    if place == "none":
+        return None
+    try:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        from huggingface_hub import try_to_load_from_cache
+        from safetensors.numpy import load_file
+
+        from minekeras.networks.pretrained import timm_weights
+        from minekeras.tasks.generate.inception import inception_features
+    except ModuleNotFoundError as error:
+        raise UserError(f"FID needs {error.name}, which this install lacks. Pass --inception none") from error
+    if place:
+        path = Path(place) / "model.safetensors" if Path(place).is_dir() else Path(place)
+        with reading(path, f"the weights of {INCEPTION}"):
+            return inception_features(load_file(path))
+    if not isinstance(try_to_load_from_cache(INCEPTION, "model.safetensors"), str):
+        if not download:
+            return None
+        say(f"FID needs {INCEPTION} (96 MB); fetching it from Hugging Face, once")
+    return inception_features(timm_weights(INCEPTION))

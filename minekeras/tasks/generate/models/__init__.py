@@ -1,0 +1,6 @@
+"""The generators, which give RGB from 0 to 255, and their critics, which take images of about -1 to 1."""
+
+from minekeras.tasks.generate.models.published import critic, dcgan, improved_dcgan, sagan
+from minekeras.tasks.generate.models.small import lite, patch_critic
+
+__all__ = ["critic", "dcgan", "improved_dcgan", "lite", "patch_critic", "sagan"]

@@ -1,0 +1,81 @@
+"""From a seed to a labelled image, and from a count to a data set."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minekeras.console import counted
+from minekeras.errors import UserError
+from minekeras.io.images import resize
+from minekeras.io.parallel import attempt_each
+from minekeras.runs.manifest import Manifest
+from minekeras.tasks.base import Network, Pipeline
+from minekeras.tasks.detect.extra import write_sources
+from minekeras.tasks.detect.result import as_detections
+from minekeras.tasks.detect.writing import write_classes, write_sample
+from minekeras.tasks.generate.conditions import patch_inputs, rearranged, whole_inputs
+
+_NO_INPUT = "a generator takes no input. Give it --count N, or in Python a whole number as a seed"
+
+
+@dataclass(frozen=True, eq=False)
+class Generated:
+    """A made-up image, and the boxes that it was made to fit."""
+
+    image: np.ndarray  # (H, W, 3) RGB uint8.
+    boxes: np.ndarray  # (n, 5): left, top, right, bottom in pixels, and the class.
+
+
+class GeneratePipeline(Pipeline):
+    """Varies the layout of a training image, and has the network paint it."""
+
+    def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
+        self.manifest, self.network, self.preprocessing = manifest, network, manifest.preprocessing
+        self.count, self.seed = options.get("count", 100), options.get("seed", 0)
+
+    def _conditions(self, number: int) -> tuple[np.ndarray, list[np.ndarray]]:
+        if not isinstance(number, Integral) or number < 0:
+            raise UserError(_NO_INPUT)
+        scenes, side, classes = self.preprocessing["scenes"], self.preprocessing["square"], len(self.manifest.classes)
+        turn, place = divmod(int(number), len(scenes))  # Each layout comes once before any comes again.
+        scene = scenes[np.random.default_rng([self.seed, 0, turn]).permutation(len(scenes))[place]]
+        rng = np.random.default_rng([self.seed, 1, int(number)])
+        shares, frame = rearranged(np.reshape(scene["boxes"], (-1, 5)), rng), self.preprocessing["frame"]
+        boxes = shares * [*frame, *frame, 1]
+        if side:
+            inputs = whole_inputs(shares * [side, side, side, side, 1], classes, side, rng)
+        else:
+            inputs = patch_inputs(boxes, np.multiply(scene["tone"], rng.uniform(0.9, 1.1)), classes, frame, rng)
+        return boxes, [array[None] for array in inputs]
+
+    def feed(self, source: int) -> list[np.ndarray]:
+        return self._conditions(source)[1]
+
+    def predict(self, source: int) -> Generated:
+        boxes, inputs = self._conditions(source)
+        image = np.clip(self.network(*inputs)[0][0] + 0.5, 0, 255).astype(np.uint8)
+        return Generated(resize(image, *self.preprocessing["frame"]), boxes)
+
+    def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
+        raise UserError(f"{source}: {_NO_INPUT}")
+
+    def create(self, out: Path) -> Iterator[dict[str, Any]]:
+        def make(number: int) -> dict[str, Any]:
+            made = self.predict(number)
+            files = write_sample(out, f"generated_{self.seed}_{number:05d}", made.image, made.boxes)
+            return {"source": "generated", **files, "boxes": as_detections(made.boxes, self.manifest.classes).boxes}
+
+        # These come first, so that a set that is cut short still says what it was made from.
+        write_classes(out, self.manifest.classes)
+        write_sources(out, self.manifest.trained_on)
+        for row in counted(attempt_each(make, range(self.count)), "generating", self.count):
+            if isinstance(row, UserError):
+                raise row
+            yield row
+
+    def example(self) -> int:
+        return 0

@@ -1,0 +1,67 @@
+"""The models and options of `generate`."""
+
+from dataclasses import replace
+
+from minekeras.runs.manifest import Settings
+from minekeras.tasks.detect.spec import PAPER, SIDE
+from minekeras.tasks.spec import COUNT, CROP, SEED, WIDTH, ModelSpec, Option, TaskSpec
+
+_HERE = "minekeras.tasks.generate"
+_INCEPTION = Option("inception", str, "a folder with Inception v3's model.safetensors, for FID and KID; or 'none'")
+_LITE = Settings(batch_size=8, learning_rate=1e-3, minutes=10, precision="auto")
+_WHOLE = replace(_LITE, batch_size=16, learning_rate=5e-4)
+
+
+def _published(builder: str, lesson: str, paper: str, *switches: Option) -> ModelSpec:
+    lesson = f"{_HERE}.published_lessons:{lesson}"
+    return ModelSpec(f"{_HERE}.models:{builder}", _WHOLE, (WIDTH, *switches), {"width": 4, "size": 32}, paper, lesson)
+
+
+SPEC = TaskSpec(
+    name="generate",
+    summary="labelled synthetic images for detect",
+    runtime=f"{_HERE}.task:GenerateTask",
+    lesson=f"{_HERE}.patch_lesson:PatchLesson",
+    score="texture_distance",
+    higher_is_better=False,
+    models={
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), {"width": 8, "crop": 32}),
+        "improved-dcgan": _published(
+            "improved_dcgan",
+            "ImprovedLesson",
+            PAPER,
+            Option("dense", bool, "project the noise to 16x16 and not to 4x4"),
+            Option("residual", bool, "residual blocks in place of plain ones"),
+            Option("attention", bool, "self-attention in both networks"),
+        ),
+        "dcgan": _published(
+            "dcgan",
+            "DcganLesson",
+            "Unsupervised Representation Learning with Deep Convolutional Generative Adversarial Networks",
+        ),
+        "sagan": _published("sagan", "SaganLesson", "Self-Attention Generative Adversarial Networks"),
+    },
+    paper_settings=Settings(
+        batch_size=64,
+        learning_rate=1e-3,
+        epochs=1500,
+        size=512,
+        micro_batch=4,
+        decay_per_epoch=1.0,
+        precision="auto",
+        recipe="paper",
+        options={"diff_augment": False, "average": False},
+    ),
+    train_options=(
+        CROP,
+        Option("wgan", bool, "improved-dcgan's WGAN-GP loss in place of the cross entropy (default on)"),
+        Option("diff_augment", bool, "differentiable augmentation for the papers' models (default on)"),
+        Option("average", bool, "keep a moving average of the generator's weights (default on)"),
+        _INCEPTION,
+    ),
+    predict_options=(COUNT, SEED, _INCEPTION),
+    simulate_options=(SIDE,),
+    small={"side": 64},
+    demo={"epochs": 40, "width": 8, "crop": 48, "learning_rate": 3e-3, "inception": "none"},
+    tiny={"epochs": 20, "batch_size": 4, "learning_rate": 3e-3, "precision": "float32", "inception": "none"},
+)
