@@ -111,15 +111,6 @@ def test_several_outputs_are_named_and_encoded_images_give_the_same(server):
         np.testing.assert_allclose(ask(inputs=inputs)["outputs"]["output_1"], cells, atol=1e-4)
 
 
-def test_an_encoded_image_is_not_cut_to_a_tile(server):
-    wide = scene(
-        0, size=(json.loads((STARTERS / "enhance/manifest.json").read_text())["preprocessing"]["tile"] + 8, 8)
-    )[0]
-    request = {"signature_name": "serving_image", "inputs": [b64(encoded(wide))]}
-    answer = server.post("/v1/models/enhance:predict", json=request).json()
-    np.testing.assert_allclose(answer["outputs"], graph("enhance", [wide])[0], atol=1e-3)
-
-
 def test_nan_passes_both_ways(server):
     answer = server.post(
         "/v1/models/enhance:predict", data=json.dumps({"inputs": np.full((1, 8, 8, 3), np.nan).tolist()})
@@ -324,7 +315,7 @@ def test_recordings_that_would_crash_a_reader_or_fill_the_memory_are_refused(lis
     x, y = signals("coal", 12, 0)["fast"].T
     scipy.io.savemat(matlab := io.BytesIO(), {"x": x, "y": y, "fs": 100})
     assert len(post("fast.mat", matlab).json()) == 5
-    matlab.getbuffer()[176:178] = b"\xff\x7f"  # The type of the first array's numbers, which SciPy takes on trust.
+    matlab.getbuffer()[176:178] = b"\x08\0"  # As the type of the first array's numbers, this crashes SciPy.
     assert refusal(post("fast.mat", matlab), 400).startswith("fast.mat: cannot be read")
 
     book = openpyxl.Workbook()

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 
+import numpy as np
 import pytest
 import uvicorn
 from helpers import scene
@@ -77,12 +78,20 @@ def test_models_are_named_after_their_folders_and_take_their_own_options(tmp_pat
     }
 
 
-def test_a_papers_model_refuses_a_frame_that_would_fill_the_memory(tmp_path):
+def test_a_papers_model_runs_an_encoded_image_whole_unless_it_would_fill_the_memory(tmp_path):
     manifest = shutil.copytree(STARTERS / "enhance", tmp_path / "large") / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"model": "retinexnet"}))
-    request = {"signature_name": "serving_image", "inputs": [b64(encoded(Image.new("L", (1920, 1080))))]}
+    changed = json.loads(manifest.read_text()) | {"model": "retinexnet"}
+    changed["preprocessing"]["tile"] = 32
+    manifest.write_text(json.dumps(changed))
+    signatures = open_models(manifest.parent, None, {})["large"].signatures
+
+    def outputs(*size):
+        request = {"signature_name": "serving_image", "inputs": [b64(encoded(Image.new("L", size)))]}
+        return json.loads(signatures.predict(json.dumps(request).encode()).body)["outputs"]
+
+    assert np.shape(outputs(64, 48)) == (1, 48, 64, 3)
     with pytest.raises(TooLarge, match="3,145,728 values"):
-        open_models(manifest.parent, None, {})["large"].signatures.predict(json.dumps(request).encode())
+        outputs(1920, 1080)
 
 
 def until(condition):
