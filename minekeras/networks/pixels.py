@@ -21,16 +21,33 @@ def _levels(values: tf.Tensor) -> tf.Tensor:
     return tf.clip_by_value(tf.floor(values + 0.5), 0, 255)
 
 
+def _bilinear(image: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """In OpenCV's fixed point, with weights of 11 bits. Texture codes turn on single levels, so rounding matters."""
+
+    def terms(x: tf.Tensor, axis: int) -> list[tf.Tensor]:
+        length = tf.shape(x)[axis]
+        place = tf.cast((tf.cast(tf.range(size[axis]), tf.float64) + 0.5) * (length / size[axis]) - 0.5, tf.float32)
+        first = tf.cast(tf.floor(place), tf.int32)
+        weight = tf.cast(tf.round((place - tf.floor(place)) * 2048), tf.int32)
+        return [
+            tf.gather(x, tf.clip_by_value(index, 0, length - 1), axis=axis) * tf.reshape(share, [-1, 1, 1][: 3 - axis])
+            for index, share in ((first, 2048 - weight), (first + 1, weight))
+        ]
+
+    above, below = terms(tf.add_n(terms(tf.cast(image, tf.int32), 1)) // 16, 0)
+    return tf.cast((above // 2**16 + below // 2**16 + 2) // 4, tf.float32)
+
+
 def resize(image: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """`io.images.resize`, to `size`: height and width."""
     size = tf.cast(size, tf.int32)
     (image,) = tf.while_loop(
         lambda x: tf.reduce_all(tf.shape(x)[:2] >= 2 * size),
-        lambda x: [_levels(tf.image.resize(x, tf.shape(x)[:2] // 2))],
+        lambda x: [_bilinear(x, tf.shape(x)[:2] // 2)],
         [image],
         shape_invariants=[tf.TensorShape([None, None, 3])],
     )
-    return _levels(tf.image.resize(image, size))
+    return _bilinear(image, size)
 
 
 def shrink(image: tf.Tensor, long_side: int) -> tf.Tensor:

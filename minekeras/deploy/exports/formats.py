@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from minekeras.deploy.exports.graphs import frozen, with_output_names, write_sav
 import numpy as np
 import onnx
 import tensorflow as tf
+from tensorflow.lite.python.schema_py_generated import BuiltinOperator
 
 from minekeras.console import muted_stderr
 from minekeras.deploy.exports.job import Job
@@ -20,8 +22,10 @@ from minekeras.inference.device import runner
 from minekeras.io.images import encode_image
 from minekeras.tasks.frames import FramePipeline
 
-# What a cautious TFLite export keeps in floating point: its tensors span too wide a range for 256 levels.
-_ARITHMETIC = ["ADD", "BATCH_MATMUL", "DIV", "EXP", "FULLY_CONNECTED", "LOG", "LOGISTIC", "MEAN", "MUL", "SUB"]
+# What TFLite may compute in 8 bits. Other arithmetic works out gains and positions, whose range calibration may not
+# have seen, and an 8-bit division fails if its divisor rounds to zero.
+_LAYERS = {"CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "TRANSPOSE_CONV"}
+_JOINS = {"ADD", "CONCATENATION", "PAD", "RELU", "RESHAPE", "RESIZE_BILINEAR", "STRIDED_SLICE", "TRANSPOSE"}
 
 
 def write_savedmodel(job: Job) -> None:
@@ -45,20 +49,28 @@ def write_onnx(job: Job) -> None:
     onnx.save(with_output_names(onnx.load_from_string(job.source.run.onnx.read_bytes())), job.folder.onnx)
 
 
-def write_tflite(job: Job, feeds: Feeds = (), everything: bool = True) -> None:
-    """A TFLite file of fixed shapes and built-in operators. With `feeds`, it is quantised to their ranges."""
-    with tempfile.TemporaryDirectory() as folder, muted_stderr(), redirect_stdout(io.StringIO()):
+def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
+    """A TFLite file of fixed shapes and built-in operators.
+
+    With `feeds`, its convolutions are quantised to their ranges, and if `bold` also what joins the convolutions.
+    """
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        muted_stderr(),
+        redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(),
+    ):
         write_saved_model({runner.SIGNATURE: frozen(job.model, job.fixed_inputs)}, Path(folder))
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
-        if feeds:
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-            converter.representative_dataset = lambda: (dict(zip(job.fixed_inputs, x, strict=True)) for x in feeds)
-        if everything:
-            content = converter.convert()
-        else:
-            content = tf.lite.experimental.QuantizationDebugger(
-                converter=converter,
-                debug_dataset=converter.representative_dataset,
-                debug_options=tf.lite.experimental.QuantizationDebugOptions(denylisted_ops=_ARITHMETIC),
-            ).get_nondebug_quantized_model()
-    job.folder.tflite.write_bytes(content)
+        if not feeds:
+            job.folder.tflite.write_bytes(converter.convert())
+            return
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: (dict(zip(job.fixed_inputs, x, strict=True)) for x in feeds)
+        others = set(filter(str.isupper, vars(BuiltinOperator))) - (_LAYERS | _JOINS if bold else _LAYERS)
+        options = tf.lite.experimental.QuantizationDebugOptions(denylisted_ops=sorted(others))
+        warnings.simplefilter("ignore")  # The converter warns of its own use of an old interpreter.
+        selective = tf.lite.experimental.QuantizationDebugger(
+            converter=converter, debug_dataset=converter.representative_dataset, debug_options=options
+        )
+        job.folder.tflite.write_bytes(selective.get_nondebug_quantized_model())

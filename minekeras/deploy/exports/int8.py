@@ -53,6 +53,11 @@ class Trial:
             raise UserError(f"{data}: nothing in train/ is usable")
         used = seen | {sample.digest for sample in training}
         validation = [sample for sample in dataset.splits.get("val", []) if sample.digest not in used]
+        if not validation:  # The run's own validation samples, if they are here.
+            own = set(manifest.split["val"].values()) - manifest.trained_on
+            validation = [sample for sample in training if sample.digest in own]
+            rest = [sample for sample in training if sample.digest not in own]
+            training, validation = (rest, validation) if rest else (training, [])
         if not validation:
             training, validation = source.task.hold_out(training, seen, manifest.settings)
         self.validation = [sample for sample in validation if sample.digest not in seen]
@@ -113,16 +118,16 @@ class Trial:
 
 
 def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
-    """Replace the job's graph by one in 8 bits: all of it if that loses at most a point, or else its inner part."""
+    """Replace the job's graph by one in 8 bits: a bold one if that loses at most a point, or else a cautious one."""
     spec, lite = job.source.task.spec, job.export.format == "tflite"
     file = job.folder.tflite if lite else job.folder.onnx
     before = trial.measure(open_network(job.folder, job.export), job.sample)
     say(f"float32: {spec.score} {before['score']:.4f} on {len(trial.validation)} samples, {before['ms']:.2f} ms")
     allowed, original, tries = POINT * max(1, abs(before["score"])), file.read_bytes(), []
-    for everything, extent in ((True, "all layers"), (False, "inner layers")):
+    for bold, extent in ((True, "bold"), (False, "cautious")):
         if lite:
-            write_tflite(job, trial.feeds, everything)
-        elif content := quantise_onnx(original, trial.feeds, everything):
+            write_tflite(job, trial.feeds, bold)
+        elif content := quantise_onnx(original, trial.feeds, bold):
             file.write_bytes(content)
         else:
             continue
@@ -146,7 +151,7 @@ def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
     return {
         "score": spec.score,
         "n": len(trial.validation),
-        "quantised": extent,
+        "plan": extent,
         "score_before": before["score"],
         "score_after": after["score"],
         "ms_before": before["ms"],
