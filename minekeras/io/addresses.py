@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from minekeras.errors import UserError
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]+:[/\\]")
-_LOGIN = re.compile(r"(?:[^:]*:[/\\]{1,2}|(?=[^:/\\]*:[^\\]))(.*@)", re.DOTALL)
+_LOGIN = re.compile(r"(?:[^:]{2,}:[/\\]{1,2}|(?![A-Za-z]:[/\\])(?=[^:/\\]*:))(.*@)", re.DOTALL)
 # Cameras also take passwords in the query, or even in the path.
 _KEYED = re.compile(r"(?:pass[a-z]*|pwd?|psw|pas|token|key|secret|auth|sig[a-z]*|[?&]p)=([^&]*)", re.IGNORECASE)
 

@@ -28,6 +28,7 @@ _STREAM = {
     "protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,rtp,http,https,tcp,tls,udp,crypto",
     "rtsp_transport": "tcp",  # Over UDP, a lost packet smears the picture until the next key frame.
     "analyzeduration": "500000",
+    "fpsprobesize": "0",  # The frames that come while FFmpeg measures the rate would all be dropped.
 }
 _TICK = Fraction(1, 90_000)
 _BT601 = 6
@@ -73,7 +74,8 @@ class Video:
         self.endless = not isinstance(source, Path) and not (self._container.duration and self._container.size > 0)
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         stream.codec_context.thread_type = "SLICE" if self.endless else "AUTO"  # Frame threads add delay.
-        self._stream, self.rate = stream, stream.guessed_rate or USUAL_RATE
+        rate = stream.guessed_rate or 0  # If FFmpeg cannot tell, it may give the clock's.
+        self._stream, self.rate = stream, Fraction(rate) if 0 < rate < 1000 else USUAL_RATE
         self.length = stream.frames or round((self._container.duration or 0) / av.time_base * self.rate)
 
     def _failure(self, error: av.FFmpegError) -> UserError:

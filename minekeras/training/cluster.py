@@ -17,6 +17,7 @@ from minekeras.training.team import Team
 
 _GROUP = 1_000_000  # Of our own collective operations. A strategy numbers its groups from 1.
 _WORD = 8
+_LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError, tf.errors.DeadlineExceededError)
 
 
 class Cluster(Team):
@@ -87,7 +88,7 @@ def joined(addresses: list[str], rank: int) -> Iterator[Cluster]:
     cluster = _join(tuple(addresses), rank)
     try:
         yield cluster
-    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+    except _LOST as error:
         raise UserError(
             "lost contact with another worker; its own log may say why. Start all again with --resume"
         ) from error

@@ -10,7 +10,7 @@ import tensorflow as tf
 from numpy._core._multiarray_umath import __cpu_features__ as cpu_features
 
 from minekeras.console import muted_stderr
-from minekeras.networks import replicas
+from minekeras.networks.training_layers import for_training
 
 
 def _gpu() -> dict[str, Any] | None:
@@ -51,72 +51,13 @@ def choose_precision(asked: str) -> str:
     return "mixed_bfloat16" if onednn and cpu_features.get("AVX512BF16") else "float32"
 
 
-class _FusedBatchNorm(keras.layers.BatchNormalization):
-    """Batch normalisation in one kernel. Keras's is a dozen passes over the data, a quarter of a CPU's step.
-
-    Replicas that hold parts of one batch use the statistics of the whole.
-    """
-
-    def _whole_moments(self, inputs: tf.Tensor) -> list[tf.Tensor]:
-        """Mean, variance and count, in one exchange. It is in float64, as the variance is a difference."""
-        mean, variance = (tf.cast(each, tf.float64) for each in tf.nn.moments(inputs, self._reduction_axes))
-        own = tf.cast(tf.size(inputs, tf.int64) // mean.shape[0], tf.float64)
-        sums = replicas.whole(own * tf.stack([mean, variance + mean**2, tf.ones_like(mean)]))
-        mean, square = sums[0] / sums[2], sums[1] / sums[2]
-        return [tf.cast(each, tf.float32) for each in (mean, tf.maximum(square - mean**2, 0), sums[2])]
-
-    def _moments(self, inputs: tf.Tensor, mask: tf.Tensor | None) -> Any:
-        return self._whole_moments(inputs)[:2] if replicas.held() else super()._moments(inputs, mask)
-
-    def call(self, inputs: tf.Tensor, training: bool | None = None, mask: tf.Tensor | None = None) -> tf.Tensor:
-        if not (training and self.trainable and self.scale and self.center and inputs.shape.rank == 4):
-            return super().call(inputs, training=training, mask=mask)
-        if replicas.held():
-            mean, variance, count = self._whole_moments(tf.cast(inputs, tf.float32))
-            scale = self.gamma * tf.math.rsqrt(variance + self.epsilon)
-            outputs = tf.cast((tf.cast(inputs, tf.float32) - mean) * scale + self.beta, inputs.dtype)
-            variance *= count / tf.maximum(count - 1, 1)  # As the kernel gives it.
-        else:
-            outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-                inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
-            )
-        for average, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
-            average.assign(average * self.momentum + value * (1 - self.momentum))
-        return outputs
-
-
-class _WholeDropout(keras.layers.Dropout):
-    """Replicas take their parts of one mask for the whole batch. Keras would give them all the same."""
-
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        if not (training and (part := replicas.held())):
-            return super().call(inputs, training=training)
-        ones = tf.ones(tf.concat([[part.size], tf.shape(inputs)[1:]], 0), inputs.dtype)
-        return inputs * tf.ensure_shape(super().call(ones, training=True)[part.start : part.stop], inputs.shape)
-
-
-class _WholeSpatialDropout(_WholeDropout, keras.layers.SpatialDropout2D):
-    pass
-
-
-_FOR_TRAINING = {
-    keras.layers.BatchNormalization: _FusedBatchNorm,
-    keras.layers.Dropout: _WholeDropout,
-    keras.layers.SpatialDropout2D: _WholeSpatialDropout,
-}
-
-
 def training_copy(model: keras.Model, precision: str) -> keras.Model:
     """A copy with the same weights in the same order, for training. The model that is saved stays plain float32."""
     on_cpu = _gpu() is None
 
-    def copy_layer(layer: keras.Operation) -> keras.Operation:
-        config = layer.get_config()
+    def changes(layer: keras.Operation) -> dict[str, Any]:
         # A CPU has no quick 16-bit kernel for the gradients of depthwise convolutions.
-        if isinstance(layer, keras.Layer) and not (on_cpu and isinstance(layer, keras.layers.DepthwiseConv2D)):
-            config["dtype"] = precision
-        return _FOR_TRAINING.get(type(layer), type(layer)).from_config(config)
+        exempt = on_cpu and isinstance(layer, keras.layers.DepthwiseConv2D)
+        return {"dtype": precision} if isinstance(layer, keras.Layer) and not exempt else {}
 
-    copy = keras.models.clone_model(model, clone_function=copy_layer, recursive=True)
-    copy.set_weights(model.get_weights())
-    return copy
+    return for_training(model, changes)

@@ -2,20 +2,21 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion
 
 from minekeras.console import say
 from minekeras.errors import UserError
 from minekeras.io.addresses import Address
 
 TOPIC = "minekeras/results"
-BACKLOG = 10_000  # Rows that wait for a broker that is down.
+BACKLOG = 10_000  # The newest rows wait for a broker that is down.
 PATIENCE = 3.0  # Seconds without a sign of life after which a broker is not waited for.
-_KEEPALIVE = 15
+_KEEPALIVE, _IN_FLIGHT = 15, 20
 
 
 class _Connection:
@@ -32,7 +33,7 @@ class _Connection:
             client.username_pw_set(address.user, address.password)
         if address.scheme == "mqtts":
             client.tls_set()
-        client.reconnect_delay_set(1, 5)
+        client.reconnect_delay_set(1, 2)
         client.on_connect = self._answered
         client.on_connect_fail = lambda *_: self._report("the broker cannot be reached")
         client.on_disconnect = lambda *_: self._report("the connection was lost")
@@ -70,15 +71,15 @@ class Publisher:
             raise UserError(f"{address}: a topic to publish to cannot hold # or +")
         self._connection = _Connection(address, self._topic, self._alive)
         self._client, self._change = self._connection.client, threading.Condition()
-        self._offered = self._queued = self._delivered = 0
-        self._heard = time.monotonic()
-        self._client.max_queued_messages_set(BACKLOG)
         self._client.on_publish = lambda *_: self._alive(1)
+        self._waiting: deque[bytes] = deque(maxlen=BACKLOG)
+        self._offered = self._sent = self._delivered = 0
+        self._heard, self._closed = time.monotonic(), False
 
     def start(self) -> None:
         """Begin to connect."""
-        self._heard = time.monotonic()
         self._client.loop_start()
+        threading.Thread(target=self._send, daemon=True).start()
 
     def _alive(self, delivered: int = 0) -> None:
         with self._change:
@@ -86,22 +87,40 @@ class Publisher:
             self._heard = time.monotonic()
             self._change.notify_all()
 
+    def _can_send(self) -> bool:
+        return bool(self._waiting) and self._client.is_connected() and self._sent - self._delivered < _IN_FLIGHT
+
+    def _send(self) -> None:
+        """The client's own queue would keep the oldest rows, and mix up those that it gets while it connects."""
+        while True:
+            with self._change:
+                self._change.wait_for(lambda: self._closed or self._can_send())
+                if self._closed:
+                    return
+                row, self._sent = self._waiting.popleft(), self._sent + 1
+            self._client.publish(self._topic, row, qos=1)
+
     def _drain(self, to: int) -> None:
-        with self._change:
-            while self._queued - self._delivered > to and (left := self._heard + PATIENCE - time.monotonic()) > 0:
-                self._change.wait(left)
+        while len(self._waiting) + self._sent - self._delivered > to:
+            if not self._change.wait(self._heard + PATIENCE - time.monotonic()):
+                return
 
     def publish(self, row: bytes, patient: bool) -> None:
         """Queue a row. A `patient` caller, whose input can wait, goes no faster than a working broker."""
-        if patient:
-            self._drain(BACKLOG // 2)
-        self._offered += 1
-        self._queued += self._client.publish(self._topic, row, qos=1).rc != MQTTErrorCode.MQTT_ERR_QUEUE_SIZE
+        with self._change:
+            if patient:
+                self._drain(BACKLOG // 2)
+            self._offered += 1
+            self._waiting.append(row)
+            self._change.notify_all()
 
     def close(self) -> str | None:
         """Send what the broker still takes. Returns a message if any row did not reach it."""
-        self._alive()
-        self._drain(0)
+        with self._change:
+            self._alive()
+            self._drain(0)
+            self._closed = True
+            self._change.notify_all()
         cause = self._connection.trouble or "the broker was away or too slow"
         self._connection.close()
         if lost := self._offered - self._delivered:

@@ -1,0 +1,133 @@
+"""Cameras, streams and brokers."""
+
+import json
+import signal
+import subprocess
+import time
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+from helpers import command, rows, snapshot
+from servers import Broker, IpCamera, running, wait_for
+
+import minekeras
+from minekeras.inference.live.mqtt import BACKLOG, PATIENCE
+from minekeras.inference.live.output import Output
+from minekeras.io.addresses import Address
+from minekeras.tasks.texture.pipeline import TexturePipeline
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """Makes the model slow, and lists the first pixel of each frame that it is given."""
+    pixels, real = [], TexturePipeline.predict
+
+    def slowly(pipeline, image):
+        pixels.append(image[0, 0].tolist())
+        time.sleep(0.1)
+        return real(pipeline, image)
+
+    monkeypatch.setattr(TexturePipeline, "predict", slowly)
+    return pixels
+
+
+class Webcam:
+    """In place of OpenCV's capture. Its frames' blue counts them; it is unplugged after 20."""
+
+    def __init__(self, index):
+        self.index, self.count = index, 0
+
+    def isOpened(self):
+        return self.index < 2
+
+    def get(self, _):
+        return 100.0
+
+    def read(self):
+        time.sleep(0.01)
+        self.count += 1
+        return self.count <= 20, np.full((48, 64, 3), (self.count - 1, 0, self.index), np.uint8)
+
+    def release(self):
+        pass
+
+
+def test_cameras_drop_frames_and_come_back(seen, monkeypatch, tmp_path):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    monkeypatch.chdir(tmp_path)
+    done = minekeras.predict("texture", ["0", "camera:1", 2], "out", frames=5)
+    assert (done.done, done.frames, done.errors[0][:24]) == (2, 10, "camera:2: no such camera")
+    assert done.reconnects >= 2
+    dropped = 0
+    for index in (0, 1):
+        own = [row for row in rows(tmp_path / "out") if row["source"] == f"camera:{index}"]
+        assert [row["frame"] % 20 for row in own] == [blue for red, _, blue in seen if red == index]
+        assert [row["frame"] - row["dropped"] for row in own] == list(range(5))
+        assert own[-1]["time"] > 0.5
+        dropped += own[-1]["dropped"]
+    assert done.dropped == dropped > 10
+
+
+@pytest.mark.system
+def test_a_slow_model_keeps_up_with_rtsp(seen, tmp_path):
+    with IpCamera(tmp_path) as camera:
+        done = minekeras.predict("texture", camera.url, tmp_path / "out", seconds=4, keep=0.0001)
+        refused = minekeras.predict("texture", camera.url.replace("%40", ""), tmp_path / "refused")
+    assert refused.errors[0].startswith(f"rtsp://127.0.0.1:{camera.port}/face: ")
+    assert "401" in refused.errors[0]
+    # The pictures themselves show that the last one was taken four seconds after the first.
+    advanced = (np.diff([grey for grey, *_ in seen]) % 255).sum() * 219 / 255
+    assert advanced > 85
+    assert done.frames <= 41
+    first, *_, last = (row["frame"] for row in rows(tmp_path / "out"))
+    assert last - first == pytest.approx(advanced, abs=2)
+    assert done.frames + done.dropped == last + 1
+
+
+@pytest.mark.system
+def test_rtsp_and_mqtt_outlive_their_servers_until_ctrl_c(tmp_path):
+    out, camera, broker = tmp_path / "out", IpCamera(tmp_path), Broker(tmp_path)
+
+    def more_rows(count):
+        def lines():
+            return (out / "results.jsonl").read_bytes().count(b"\n") if (out / "results.jsonl").exists() else 0
+
+        wanted = lines() + count
+        wait_for(lambda: lines() >= wanted)
+
+    arguments = ("predict", "segment", camera.url, "--out", out, "--mqtt", broker.url("belt"), "--json")
+    with camera, running(command(*arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        more_rows(10)
+        camera.close()
+        with broker, broker.subscriber("belt") as received, camera:
+            more_rows(10)
+            wait_for(received)
+            process.send_signal(signal.SIGINT)
+            printed, log = process.communicate(timeout=30)
+            wait_for(lambda: received()[-1] == rows(out)[-1])
+    summary, found = json.loads(printed), rows(out)
+    assert (process.returncode, summary["reconnects"], summary["frames"]) == (130, 1, len(found))
+    assert (np.diff([(row["frame"], row["time"]) for row in found], axis=0) > 0).all()
+    assert cv2.VideoCapture(str(out / found[0]["video"])).get(cv2.CAP_PROP_FRAME_COUNT) == len(found)
+    assert "hunter" not in printed + log + str(snapshot(out))
+
+
+@pytest.mark.system
+def test_a_working_broker_gets_every_row_and_a_stuck_one_holds_up_none(tmp_path):
+    many = [{"number": number} for number in range(BACKLOG + 2000)]
+    with Broker(tmp_path) as broker:
+        address = Address.parse(broker.url(""), ("mqtt",))
+        with broker.subscriber("minekeras/results") as received:
+            with closing(Output(tmp_path / "a", address)) as output:
+                output.write(None, many)
+            wait_for(lambda: len(received()) >= len(many))
+            assert (received(), output.errors) == (many, [])
+        broker.process.send_signal(signal.SIGSTOP)
+        start = time.monotonic()
+        with closing(Output(tmp_path / "b", address)) as output:
+            output.write(None, many)
+    assert time.monotonic() - start < 2 * PATIENCE + 10
+    assert rows(tmp_path / "b") == many
+    assert "12000 of 12000 rows were not published" in output.errors[0]
