@@ -104,8 +104,8 @@ def bad_requests(photo: Path) -> list[Request]:
     ]
 
 
-def own_rate(model: str, photos: list[Path], seconds: float) -> float:
-    """Files a second of `predict` in this process, with as many threads as the server has."""
+def own_rate(model: str, photos: list[Path], seconds: float, threads: int) -> float:
+    """Files a second of `predict` in this process."""
     loaded, end = minekeras.load(model), time.perf_counter() + seconds
 
     def work(seed: int) -> int:
@@ -115,15 +115,19 @@ def own_rate(model: str, photos: list[Path], seconds: float) -> float:
             done += 1
         return done
 
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return sum(pool.map(work, range(WORKERS))) / seconds
+    with ThreadPoolExecutor(threads) as pool:
+        return sum(pool.map(work, range(threads))) / seconds
 
 
 def soak(model: str, folder: Path, seconds: float) -> None:
     """The clients share this computer's cores with the server. The in-process rate is taken before and after."""
     photos = files_under(folder, IMAGE_SUFFIXES)[:100]
     good, bad = [(UPLOAD, form(photo), FORM) for photo in photos], bad_requests(photos[0])
-    before = own_rate(model, photos, seconds / 10)
+
+    def best_own_rate() -> float:
+        return max(own_rate(model, photos, seconds / 15, threads) for threads in (1, WORKERS))
+
+    before = best_own_rate()
     with serving(model) as (server, connect), ThreadPoolExecutor(CLIENTS) as pool:
         end = time.perf_counter() + seconds
 
@@ -139,7 +143,7 @@ def soak(model: str, folder: Path, seconds: float) -> None:
             time.sleep(seconds / 100)
             memory.append(server.memory_info().rss / 2**20)
         seen = sum(clients, Counter())
-    after, rate = own_rate(model, photos, seconds / 10), seen["good", 200] / seconds
+    after, rate = best_own_rate(), seen["good", 200] / seconds
     print("answers:", ", ".join(f"{count} {kind} {status}" for (kind, status), count in sorted(seen.items())))
     print("5xx:", sum(count for (_, status), count in seen.items() if status >= 500))
     print("MB in each tenth of the time:", *(f"{each:.0f}" for each in np.median(np.reshape(memory, (10, -1)), axis=1)))
