@@ -14,8 +14,11 @@ def areas(boxes: np.ndarray) -> np.ndarray:
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The (n, m) areas that the boxes share."""
-    low, high = np.maximum(first[:, None, :2], second[:, :2]), np.minimum(first[:, None, 2:4], second[:, 2:4])
-    return np.prod(np.maximum(high - low, 0), axis=-1)
+    across, down = (
+        np.minimum.outer(first[:, axis + 2], second[:, axis + 2]) - np.maximum.outer(first[:, axis], second[:, axis])
+        for axis in (0, 1)
+    )
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 
 def _covariance_factor(features: np.ndarray) -> np.ndarray:
     """F, with no more rows than columns, such that F^T F is the covariance."""
-    return np.linalg.qr((features - features.mean(axis=0)) / np.sqrt(len(features) - 1), mode="r")
+    return np.asarray(np.linalg.qr((features - features.mean(axis=0)) / np.sqrt(len(features) - 1), mode="r"))
 
 
 def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:

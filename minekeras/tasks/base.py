@@ -93,7 +93,7 @@ class Scorer(ABC, Generic[S]):
 class Task(ABC, Generic[S]):
     """A task's runtime half."""
 
-    suffixes: Collection[str]  # Of the files that `predict` takes from a folder.
+    suffixes: Collection[str]  # Of the files that `predict` takes from a folder. Empty if it takes no input.
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec

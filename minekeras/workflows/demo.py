@@ -23,10 +23,10 @@ def _show_task(name: str, folder: Path, force: bool) -> list[str]:
     run = train(name, data, folder / "run", force=force, **spec.demo)
     if run.status == "interrupted":
         raise KeyboardInterrupt
-    scores, model = evaluate(run, new), load(run)
+    scores, model = evaluate(run, new, **spec.offline), load(run)
     dataset = scan(model.task, new, {}, manifest=model.manifest)
-    samples, scorer = dataset.splits["all"], model.task.scorer(dataset, {}, model.manifest)
-    predict(run, [new / sample.name for sample in samples], folder / "predictions", force)
+    samples, scorer = dataset.splits["all"], model.task.validator(dataset, model.manifest)
+    predict(run, [new / sample.name for sample in samples if model.task.suffixes], folder / "predictions", force)
     return [
         pages.heading(f"{name}: {spec.summary}"),
         pages.table({f"{spec.score} on {scores['n']} new simulated samples": scores[spec.score]}),

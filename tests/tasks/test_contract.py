@@ -13,7 +13,10 @@ from minekeras.tasks.data import scan
 # A network that several tasks offer is tested with the first of them.
 OWNERS = {model.builder: (task, name) for task in reversed(TASKS) for name, model in task_spec(task).models.items()}
 MODELS = [
-    (task, name) for task in TASKS for name, model in task_spec(task).models.items() if OWNERS[model.builder][0] == task
+    pytest.param(task, name, marks=[] if name == "lite" else pytest.mark.system)
+    for task in TASKS
+    for name, model in task_spec(task).models.items()
+    if OWNERS[model.builder][0] == task
 ]
 
 
@@ -52,7 +55,8 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
         )
     else:
         with (run.path / "history.csv").open() as file:
-            losses = [float(row["loss"]) for row in csv.DictReader(file)]
+            # The losses of a GAN need not fall, but its distance from the data must.
+            losses = [float(row.get("loss") or row[f"val_{spec.score}"]) for row in csv.DictReader(file)]
         assert np.mean(losses[-3:]) < losses[0] - 0.1 * abs(losses[0])
 
     feed = exported.pipeline.feed(exported.task.source(samples[0]))

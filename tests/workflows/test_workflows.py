@@ -1,9 +1,12 @@
 import socket
 
+import pytest
+
 import minekeras
 from minekeras.tasks import TASKS
 
 
+@pytest.mark.system
 def test_the_demo_works_offline(tmp_path, monkeypatch):
     def refuse(*_):
         raise AssertionError("the demo used the network")

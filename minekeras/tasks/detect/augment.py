@@ -102,10 +102,11 @@ def conventional(scene: Scene, another: Callable[[], Scene], size: Size, rng: np
 
 
 def varied(scene: Scene, another: Callable[[], Scene], size: Size, rng: np.random.Generator) -> Scene:
-    """The default: flips, scale, shift, exposure, and a mosaic half of the time. None of these makes a box inexact."""
+    """The default: flips, quarter turns, scale, shift, exposure and mosaics. None of these makes a box inexact."""
 
     def linear() -> np.ndarray:
-        return np.diag(log_uniform(rng, 0.7, 1.3) * rng.uniform(0.88, 1.12, 2) * rng.choice((-1, 1), 2))
+        scaling = np.diag(log_uniform(rng, 0.7, 1.3) * rng.uniform(0.88, 1.12, 2) * rng.choice((-1, 1), 2))
+        return scaling[::-1] if rng.random() < 0.25 else scaling
 
     if rng.random() < 0.5:
         scenes = [scene, another(), another(), another()]

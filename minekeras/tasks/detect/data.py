@@ -36,6 +36,11 @@ class BoxedImage(Sample):
     clipped: int = 0  # Boxes that reached past the image's edge.
     extra: bool = False
 
+    @property
+    def shares(self) -> np.ndarray:
+        """`boxes`, with their corners as shares of the image's width and height."""
+        return self.boxes / [*self.size, *self.size, 1]
+
 
 def _coco_labels(part: Part, keys: Mapping[str, object], problems: list[str]) -> tuple[dict[str, Labels], list[str]]:
     """What the COCO files of a split say of its images. JSON that is named like an image is LabelMe's."""

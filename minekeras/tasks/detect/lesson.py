@@ -31,8 +31,7 @@ THRESHOLDS = (0.05, 0.6)  # A few validation images may suggest anything.
 
 def scaled_scene(sample: BoxedImage, width: int, height: int) -> Scene:
     """A sample's image and boxes at this size."""
-    zooms = np.append(np.tile(np.divide((width, height), sample.size), 2), 1)
-    return resize(read_image(sample.image), width, height), sample.boxes * zooms
+    return resize(read_image(sample.image), width, height), sample.shares * [width, height, width, height, 1]
 
 
 class DetectLesson(AveragedLesson[BoxedImage]):

@@ -1,7 +1,8 @@
 """From a seed to a labelled image, and from a count to a data set."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ class Generated:
 
     image: np.ndarray  # (H, W, 3) RGB uint8.
     boxes: np.ndarray  # (n, 5): left, top, right, bottom in pixels, and the class.
+    like: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = field(default=None, repr=False)  # See `paint`.
 
 
 class GeneratePipeline(Pipeline):
@@ -37,28 +39,35 @@ class GeneratePipeline(Pipeline):
         self.manifest, self.network, self.preprocessing = manifest, network, manifest.preprocessing
         self.count, self.seed = options.get("count", 100), options.get("seed", 0)
 
-    def _conditions(self, number: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _scene(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The boxes, as shares of the image, and the tone of image `number`."""
         if not isinstance(number, Integral) or number < 0:
             raise UserError(_NO_INPUT)
-        scenes, side, classes = self.preprocessing["scenes"], self.preprocessing["square"], len(self.manifest.classes)
-        turn, place = divmod(int(number), len(scenes))  # Each layout comes once before any comes again.
+        scenes, rng = self.preprocessing["scenes"], np.random.default_rng([self.seed, 1, number])
+        turn, place = divmod(number, len(scenes))  # Each layout comes once before any comes again.
         scene = scenes[np.random.default_rng([self.seed, 0, turn]).permutation(len(scenes))[place]]
-        rng = np.random.default_rng([self.seed, 1, int(number)])
-        shares, frame = rearranged(np.reshape(scene["boxes"], (-1, 5)), rng), self.preprocessing["frame"]
-        boxes = shares * [*frame, *frame, 1]
+        return rearranged(np.reshape(scene["boxes"], (-1, 5)), rng), np.multiply(scene["tone"], rng.uniform(0.9, 1.1))
+
+    def _inputs(self, number: int, shares: np.ndarray, tone: np.ndarray) -> list[np.ndarray]:
+        side, frame, classes = self.preprocessing["square"], self.preprocessing["frame"], len(self.manifest.classes)
+        rng = np.random.default_rng([self.seed, 2, number])
         if side:
             inputs = whole_inputs(shares * [side, side, side, side, 1], classes, side, rng)
         else:
-            inputs = patch_inputs(boxes, np.multiply(scene["tone"], rng.uniform(0.9, 1.1)), classes, frame, rng)
-        return boxes, [array[None] for array in inputs]
+            inputs = patch_inputs(shares * [*frame, *frame, 1], tone, classes, frame, rng)
+        return [array[None] for array in inputs]
+
+    def paint(self, number: int, shares: np.ndarray, tone: np.ndarray) -> np.ndarray:
+        """An image with the noise of `number`, for boxes given as shares of it and for a `tone_of`."""
+        levels = self.network(*self._inputs(number, shares, tone))[0][0]
+        return resize(np.clip(levels + 0.5, 0, 255).astype(np.uint8), *self.preprocessing["frame"])
 
     def feed(self, source: int) -> list[np.ndarray]:
-        return self._conditions(source)[1]
+        return self._inputs(source, *self._scene(source))
 
     def predict(self, source: int) -> Generated:
-        boxes, inputs = self._conditions(source)
-        image = np.clip(self.network(*inputs)[0][0] + 0.5, 0, 255).astype(np.uint8)
-        return Generated(resize(image, *self.preprocessing["frame"]), boxes)
+        (shares, tone), frame = self._scene(source), self.preprocessing["frame"]
+        return Generated(self.paint(source, shares, tone), shares * [*frame, *frame, 1], partial(self.paint, source))
 
     def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
         raise UserError(f"{source}: {_NO_INPUT}")

@@ -1,4 +1,4 @@
-"""How far generated images are from real ones. One image is generated for each real one, without looking at it."""
+"""How far generated images are from real ones. One image is generated for each real one."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +14,7 @@ from minekeras.tasks.base import Dataset, Scorer
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.drawing import draw_boxes
 from minekeras.tasks.detect.result import as_detections
+from minekeras.tasks.generate.conditions import tone_of
 from minekeras.tasks.generate.features import INCEPTION, Extractor, texture_features
 from minekeras.tasks.generate.pipeline import Generated
 
@@ -26,16 +27,20 @@ class Tally(NamedTuple):
 
 
 class GenerateScorer(Scorer[BoxedImage]):
-    """Fréchet and kernel distances, with the real images scaled to the generated ones' size."""
+    """Fréchet and kernel distances, with the real images scaled to the generated ones' size.
 
-    def __init__(self, dataset: Dataset[BoxedImage], inception: Extractor | None) -> None:
-        self.dataset, self.inception = dataset, inception
+    If `paired`, each image is painted on its real one's layout and tone. Then a few images can rank checkpoints.
+    """
+
+    def __init__(self, dataset: Dataset[BoxedImage], inception: Extractor | None, paired: bool = False) -> None:
+        self.dataset, self.inception, self.paired = dataset, inception, paired
 
     def unit(self, sample: BoxedImage) -> str:
         return "all"  # No bootstrap: drawing an image twice raises a Fréchet distance, so its interval would mislead.
 
     def tally(self, sample: BoxedImage, result: Generated) -> Tally:
-        pair = [resize(read_image(sample.image), *result.image.shape[1::-1]), result.image]
+        real = resize(read_image(sample.image), *result.image.shape[1::-1])
+        pair = [real, result.like(sample.shares, tone_of(real)) if self.paired and result.like else result.image]
         return Tally(np.array([*map(texture_features, pair)]), self.inception(pair) if self.inception else None)
 
     def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:

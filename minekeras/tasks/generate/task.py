@@ -23,14 +23,14 @@ MAX_SCENES = 1000
 
 
 def _scene(sample: BoxedImage, size: int) -> dict[str, Any]:
-    image, shares = shrink(read_image(sample.image), size), sample.boxes / [*sample.size, *sample.size, 1]
+    image, shares = shrink(read_image(sample.image), size), sample.shares
     return {"boxes": shares.round(4).ravel().tolist(), "tone": tone_of(image).round(1).tolist(), "grey": is_grey(image)}
 
 
 class GenerateTask(BoxTask):
     """Learns to paint images that fit a layout of boxes."""
 
-    suffixes = ()
+    suffixes = frozenset()
 
     def plan(
         self, samples: Sequence[BoxedImage], dataset: Dataset[BoxedImage], model: str, settings: Settings
@@ -60,7 +60,7 @@ class GenerateTask(BoxTask):
         return GenerateScorer(dataset, inception(options.get("inception"), download=True))
 
     def validator(self, dataset: Dataset[BoxedImage], manifest: Manifest) -> GenerateScorer:
-        return GenerateScorer(dataset, None)
+        return GenerateScorer(dataset, None, paired=True)
 
     def source(self, sample: BoxedImage) -> int:
         return int(sample.digest[:8], 16)

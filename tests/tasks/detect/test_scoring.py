@@ -68,9 +68,11 @@ def test_the_threshold_is_where_f1_peaks():
     assert best_threshold(Tally(np.array([0.9, 0.6, 0.4, 0.3, 0.2, 0.1]), np.zeros(6), outcomes, np.array([3]))) == 0.5
 
 
-def test_boxes_are_scaled_clipped_and_suppressed_by_class():
+def test_boxes_are_scaled_clipped_and_merged_by_class():
     rows = np.array([[0, 0, 10, 10, 2, -9], [1, 0, 11, 10, 1, 0.5], [25, 5, 40, 9, -2, -9], [50, 0, 60, 5, 9, 9]], "f")
     found = select(rows, NAMES[:2], np.array([2, 3]), np.array([60, 60]), 0.25)
-    assert (found.labels, found.xyxy.tolist()) == (["coal", "gangue"], [[0, 0, 20, 30], [2, 0, 22, 30]])
+    shift = 2 * 0.7311 / (0.8808 + 0.7311)  # The second box's share of the vote, by the logits 1 and 2.
+    assert found.labels == ["coal", "gangue"]
+    assert np.allclose(found.xyxy, [[shift, 0, 20 + shift, 30], [2, 0, 22, 30]], atol=1e-3)
     assert found.down_to(0.1).boxes[2] == {"label": "coal", "score": 0.1192, "xyxy": [50, 15, 60, 27]}
     assert found.down_to(0.95).counts == {"coal": 0, "gangue": 0}

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import conv_block, normalised, residual_block
+from minekeras.networks.blocks import add_shortcut, conv_block, normalised, residual_block
 from minekeras.networks.layers import ANY_IMAGE, Shape, serializable
 from minekeras.tasks.detect.models.decode import detector, doubled
 
@@ -19,6 +19,13 @@ class MostlyEdges(keras.constraints.Constraint):
     def __call__(self, kernel: KerasTensor) -> KerasTensor:
         blind = (np.arange(kernel.shape[-1]) % 4 > 0).astype("float32")
         return kernel - blind * keras.ops.mean(kernel, axis=(0, 1, 2))
+
+
+def _strips(x: KerasTensor, name: str) -> KerasTensor:
+    """A residual block of a 1x7 and a 7x1 convolution. It sees the ends of long objects, at less cost than two 3x3."""
+    y = normalised(layers.Conv2D(x.shape[-1], (1, 7), padding="same", use_bias=False, name=f"{name}_1")(x), f"{name}_1")
+    y = layers.Conv2D(x.shape[-1], (7, 1), padding="same", use_bias=False, name=f"{name}_2")(y)
+    return add_shortcut(x, normalised(y, f"{name}_2", relu=False), name)
 
 
 def _merge(coarse: KerasTensor, skip: KerasTensor, name: str) -> KerasTensor:
@@ -39,7 +46,7 @@ def lite(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 16) -> k
         fine = residual_block(conv_block(x, 3 * width, stride=2, name="stem3"), 3 * width, "fine")
         middle = residual_block(conv_block(fine, 6 * width, stride=2, name="middle_down"), 6 * width, "middle")
         coarse = conv_block(middle, 8 * width, stride=2, name="coarse_down")
-        coarse = residual_block(residual_block(coarse, 8 * width, "coarse1"), 8 * width, "coarse2")
+        coarse = _strips(residual_block(coarse, 8 * width, "coarse"), "strips")
         middle = _merge(coarse, middle, "pyramid16")
         return [_merge(middle, fine, "pyramid8"), middle, coarse]
 
