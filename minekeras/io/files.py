@@ -82,6 +82,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except OSError as error:
         raise UserError(f"{path}: cannot be read as {kind} ({error.strerror or error})") from error
+    except KeyError as error:
+        raise UserError(f"{path}: cannot be read as {kind} (missing: {error})") from error
     except Exception as error:  # Decoders raise nearly every built-in type on damaged input.
         raise UserError(f"{path}: cannot be read as {kind} ({error})") from error
 

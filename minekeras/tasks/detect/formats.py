@@ -140,7 +140,9 @@ def read_coco(path: Path, problems: list[str]) -> tuple[dict[str, Labels], list[
         if not isinstance(content, dict) or not content.keys() >= {"images", "categories"}:
             return None
         categories = sorted(content["categories"], key=lambda category: int(category["id"]))
-        names = {str(category["id"]): str(category["name"]).strip() for category in categories}
+        names = {str(category["id"]): str(category["name"] or "").strip() for category in categories}
+        for number in (number for number, name in names.items() if not name):
+            raise UserError(f"{path}: category {number} has no name")
         by_id, by_key = {}, {}
         for image in content["images"]:
             key, labels = key_of(PureWindowsPath(image["file_name"])), Labels(path, "coco")

@@ -12,7 +12,6 @@ from minekeras import UserError
 from minekeras.io.files import digest
 from minekeras.io.images import read_image
 from minekeras.runs.manifest import Manifest
-from minekeras.scores.boxes import iou
 from minekeras.tasks import task_spec
 from minekeras.tasks.data import scan
 
@@ -36,13 +35,12 @@ def test_the_loop_closes(loop):
     fits = []
     for sample, row in zip(made.splits["all"], rows(loop / "made"), strict=True):
         assert np.allclose(sample.boxes[:, :4], [box["xyxy"] for box in row["boxes"]], atol=0.01)
-        image = read_image(sample.image).astype(int)
-        for half, box in zip((0, 32), sample.boxes[np.argsort(sample.boxes[:, 1])], strict=True):
-            y, x = np.nonzero((image[..., 0] - image[..., 1])[half : half + 32] > 30)  # Only lumps are red.
-            fits.append(
-                len(x) and iou(np.array([[x.min(), y.min() + half, x.max() + 1, y.max() + half + 1]]), box[None])[0, 0]
-            )
-    assert np.median(fits) > 0.6
+        image, boxed = read_image(sample.image).astype(int), np.zeros((64, 64), bool)
+        for left, top, right, bottom, _ in sample.boxes.round().astype(int):
+            boxed[top:bottom, left:right] = True
+        red = image[..., 0] - image[..., 1] > 30
+        fits.append((red & boxed).sum() / (red | boxed).sum())
+    assert np.median(fits) > 0.45  # Only lumps are red, and a lump fills about two thirds of its box.
 
     run = minekeras.train("detect", loop / "real", loop / "detector", extra=loop / "made", **DETECTOR)
     manifest, sources = Manifest.read(run.path / "manifest.json"), json.loads((loop / "made/sources.json").read_text())
