@@ -8,7 +8,8 @@ import tensorflow as tf
 
 _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
 _TO_XYZ = (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).T.astype(np.float32)  # Relative to white.
-_TO_LAB = np.array([[0, 500, 0], [116 * 2.55, -500, 200], [0, 0, -200]], np.float32)
+_STEPS = 8 * 255  # Of linear light, in OpenCV's tables.
+_TO_LAB = np.array([[0, 500, 0], [296, -500, 200], [0, 0, -200]], np.float32)
 _LAB_OFFSET = np.array([-16 * 2.55, 128, 128], np.float32)
 
 
@@ -99,7 +100,8 @@ def _equalised(plane: tf.Tensor, clip: float, tiles: int) -> tf.Tensor:
 def clahe(image: tf.Tensor, clip: float = 2.0, tiles: int = 8) -> tf.Tensor:
     """`io.contrast.clahe`. OpenCV's tables round differently, so a few levels may differ."""
     rgb = image / 255
-    xyz = tf.tensordot(tf.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92), _TO_XYZ, 1)
+    linear = tf.round(_STEPS * tf.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92))
+    xyz = tf.floor(tf.tensordot(linear, np.round(_TO_XYZ * 4096) / 4096, 1) + 0.5) / _STEPS
     roots = tf.where(xyz > 0.008856, xyz ** (1 / 3), 7.787 * xyz + 16 / 116)
     lab = _levels(tf.tensordot(roots, _TO_LAB, 1) + _LAB_OFFSET)
     lightness = tf.round(_equalised(tf.cast(lab[..., 0], tf.int32), clip, tiles))

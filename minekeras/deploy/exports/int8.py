@@ -45,7 +45,7 @@ class Trial:
             return [name for name in present if name != "test"]
 
         dataset = scan(source.task, data, source.options, choose, manifest)
-        self.scorer = source.task.scorer(dataset, source.options, manifest)
+        self.scorer = source.task.validator(dataset, manifest)
         # A recording that was cut in two has one hash on both sides; `hold_out` cuts it in the same place again.
         seen = manifest.trained_on - set(manifest.split["val"].values())
         training = dataset.splits.get("train") or dataset.splits.get("all") or []

@@ -11,6 +11,7 @@ from minekeras.deploy.jetson.bundle import write_bundle
 # isort: split
 import numpy as np
 
+from minekeras.errors import UserError
 from minekeras.inference.exported import open_network
 from minekeras.inference.model import Model
 from minekeras.io.images import resize
@@ -19,6 +20,7 @@ from minekeras.runs.manifest import FIXED_FORMATS, Export
 from minekeras.tasks.frames import FramePipeline
 from minekeras.training.models import load_model
 
+MAX_FIXED_VALUES = 75_000_000  # An image of 25 megapixels.
 _WRITERS = {
     "savedmodel": formats.write_savedmodel,
     "onnx": formats.write_onnx,
@@ -41,6 +43,8 @@ def make(
     trial = None if data is None else Trial(source, data)
     sample = trial.typical() if trial and not frame else _example(source, frame)
     if export.format in FIXED_FORMATS:
+        if sample[0].size > MAX_FIXED_VALUES:
+            raise UserError(f"a fixed input of {sample[0].shape} is over the limit of 25 megapixels. Lower --frame")
         tensors = zip([*export.inputs, *export.outputs], [*sample, *source.network(*sample)], strict=True)
         export = replace(export, fixed={name: list(tensor.shape) for name, tensor in tensors})
         if any(None in shape[1:] for shape in export.inputs.values()):
