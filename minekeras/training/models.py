@@ -9,7 +9,7 @@ from minekeras.errors import UserError
 from minekeras.io.files import atomic, reading
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks import task_spec
+from minekeras.tasks import TASKS, task_spec
 
 HEAD = "head"  # Layers whose names start so hold one output for each class.
 
@@ -29,9 +29,9 @@ def save_model(model: keras.Model, path: Path) -> None:
 
 def load_model(run: RunFolder) -> keras.Model:
     """A run's Keras model."""
-    manifest = Manifest.read(run.manifest)
-    manifest.require_run(run.path)
-    resolve_name(task_spec(manifest.task).model(manifest.model).builder)  # The import registers the task's layers.
+    Manifest.read(run.manifest).require_run(run.path)
+    for builder in {model.builder for task in TASKS for model in task_spec(task).models.values()}:
+        resolve_name(builder)  # The import registers its layers. A run may hold another task's model.
     with reading(run.require(run.keras), "a Keras model"):
         return keras.saving.load_model(run.keras, compile=False)
 

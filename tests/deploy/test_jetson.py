@@ -113,7 +113,7 @@ def test_an_engine_that_is_absent_or_wrong_is_refused(bundle):
         minekeras.load(bundle, engine="onnxruntime")
 
 
-def untrained(task, name, folder, monkeypatch):
+def untrained(task, name, folder, monkeypatch, **options):
     """A run of a narrow model with its first weights: the graph is the same, at a fraction of the time."""
     from minekeras.training import fit
 
@@ -129,7 +129,7 @@ def untrained(task, name, folder, monkeypatch):
     monkeypatch.setattr(fit, "fit", keep)
     spec = task_spec(task)
     data = minekeras.simulate(task, folder / "data", count=8, **spec.small)
-    return minekeras.train(task, data, folder / "run", model=name, **spec.tiny | spec.models[name].tiny)
+    return minekeras.train(task, data, folder / "run", model=name, **spec.tiny | spec.models[name].tiny, **options)
 
 
 @pytest.mark.system
@@ -145,6 +145,13 @@ def test_each_bundle_runs_through_the_pipe_in_the_old_pythons(task, name, tmp_pa
             np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
         assert type(model.predict(model.pipeline.example())) is type(source.predict(source.pipeline.example()))
     assert "is fixed at" not in capsys.readouterr().err  # So all of that went through the pipe.
+
+
+@pytest.mark.system
+def test_a_new_process_exports_a_run_that_holds_another_tasks_model(tmp_path, monkeypatch):
+    run = untrained("segment", "lite", tmp_path, monkeypatch, enhancer="enhance")
+    done = run_command("export", run.path, "--out", tmp_path / "out", "--json")
+    assert json.loads(done.stdout)["difference"] < 1e-4
 
 
 @pytest.mark.system
