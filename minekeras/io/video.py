@@ -71,11 +71,13 @@ class Video:
             self.close()
             raise UserError(f"{self.name}: its frames are over the limit of {MAX_PIXELS // 10**6} megapixels")
         # A file on a web server has a size, which no stream has.
-        self.endless = not isinstance(source, Path) and not (self._container.duration and self._container.size > 0)
+        self.endless = not isinstance(source, Path) and not (
+            self._container.duration and (self._container.size or 0) > 0
+        )
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         stream.codec_context.thread_type = "SLICE" if self.endless else "AUTO"  # Frame threads add delay.
-        rate = stream.guessed_rate or 0  # If FFmpeg cannot tell, it may give the clock's.
-        self._stream, self.rate = stream, Fraction(rate) if 0 < rate < 1000 else USUAL_RATE
+        rate = float(stream.guessed_rate or 0)  # If FFmpeg cannot tell, it may give the clock's.
+        self._stream, self.rate = stream, Fraction(rate).limit_denominator(1001) if 0 < rate < 1000 else USUAL_RATE
         self.length = stream.frames or round((self._container.duration or 0) / av.time_base * self.rate)
 
     def _failure(self, error: av.FFmpegError) -> UserError:
@@ -141,7 +143,8 @@ def encodable(picture: np.ndarray) -> av.VideoFrame:
     """An RGB picture as the encoder takes it: in planes, with even sides of at most `LONGEST_SIDE`."""
     picture = shrink(picture, LONGEST_SIDE)
     picture = resize(picture, *(side + side % 2 for side in picture.shape[1::-1]))
-    return av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+    planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), np.uint8)
+    return av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
 
 
 class VideoWriter:

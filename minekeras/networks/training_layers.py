@@ -57,7 +57,7 @@ class _WholeSpatialDropout(_WholeDropout, keras.layers.SpatialDropout2D):
     pass
 
 
-_FOR_TRAINING = {
+_FOR_TRAINING: dict[type, Any] = {
     keras.layers.BatchNormalization: _FusedBatchNorm,
     keras.layers.Dropout: _WholeDropout,
     keras.layers.SpatialDropout2D: _WholeSpatialDropout,

@@ -1,7 +1,9 @@
 """What the trainer asks of a task's training half."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic
@@ -149,8 +151,24 @@ class Lesson(ABC, Generic[S]):
         optimizer.apply(results[1:], variables)
         return results[0]
 
-    def batches(self, first_step: int) -> tf.data.Dataset:
-        """Endless batches. Each depends only on the seed and its step, so a resumed run sees the same ones."""
+    @contextmanager
+    def feeding(self, first_step: int) -> Iterator[tf.data.Iterator]:
+        """An iterator over `batches` that is run dry afterwards.
+
+        Freeing one while it still prepares a batch deadlocks: it holds the GIL and waits for a thread that needs it.
+        """
+        with tf.device("CPU:0"):
+            more = tf.Variable(True, trainable=False)
+        iterator = iter(self.batches(first_step, more))
+        try:
+            yield iterator
+        finally:
+            more.assign(False)
+            with suppress(tf.errors.OpError):
+                deque(iterator, 0)
+
+    def batches(self, first_step: int, more: tf.Variable | bool = True) -> tf.data.Dataset:
+        """Batches while `more` holds. Each depends only on the seed and its step, so a resumed run sees the same."""
         seed, size, count = self.manifest.seed, self.settings.batch_size, self.examples
 
         @lru_cache(maxsize=4)
@@ -169,5 +187,6 @@ class Lesson(ABC, Generic[S]):
             tensors = tf.numpy_function(make, [step], [array.dtype for array in sample])
             return tuple(tf.ensure_shape(tensor, array.shape) for tensor, array in zip(tensors, sample, strict=True))
 
-        steps = tf.data.Dataset.counter(first_step)
-        return steps.map(tf.autograph.experimental.do_not_convert(load), num_parallel_calls=2).prefetch(2)
+        as_written = tf.autograph.experimental.do_not_convert
+        steps = tf.data.Dataset.counter(first_step).take_while(as_written(lambda _: tf.identity(more)))
+        return steps.map(as_written(load), num_parallel_calls=2).prefetch(2)

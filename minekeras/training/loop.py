@@ -58,7 +58,6 @@ class Loop:
     def train(self, strategy: tf.distribute.Strategy) -> str:
         """Train until the budget is spent. Returns "finished", "interrupted" or "diverged"."""
         state = self.state
-        batches = iter(self.lesson.batches(state.step))
 
         @tf.function(autograph=False)
         def update(progress: tf.Tensor, factor: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -70,6 +69,7 @@ class Loop:
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
         self._started, self._saved = time.monotonic() - state.seconds, state.seconds
         with (
+            self.lesson.feeding(state.step) as batches,
             stop_request() as stop,
             console.bar(
                 "training", 1, initial=self.progress, bar_format=layout, smoothing=0, disable=not self.team.chief

@@ -16,6 +16,7 @@ import minekeras
 from minekeras.inference.live.mqtt import BACKLOG, PATIENCE
 from minekeras.inference.live.output import Output
 from minekeras.io.addresses import Address
+from minekeras.io.video import Video
 from minekeras.tasks.texture.pipeline import TexturePipeline
 
 
@@ -70,10 +71,19 @@ def test_cameras_drop_frames_and_come_back(seen, monkeypatch, tmp_path):
     assert done.dropped == dropped > 10
 
 
+def test_a_camera_keeps_only_its_newest_videos(monkeypatch, tmp_path):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    minekeras.predict("texture", 0, tmp_path, frames=25, keep=25e-6)
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*.*")) < 25_000
+    assert not (tmp_path / "videos/live1-000001.mp4").exists()
+    with closing(Video(tmp_path / rows(tmp_path)[-1]["video"])) as video:
+        assert list(video)
+
+
 @pytest.mark.system
 def test_a_slow_model_keeps_up_with_rtsp(seen, tmp_path):
     with IpCamera(tmp_path) as camera:
-        done = minekeras.predict("texture", camera.url, tmp_path / "out", seconds=4, keep=0.0001)
+        done = minekeras.predict("texture", camera.url, tmp_path / "out", seconds=4)
         refused = minekeras.predict("texture", camera.url.replace("%40", ""), tmp_path / "refused")
     assert refused.errors[0].startswith(f"rtsp://127.0.0.1:{camera.port}/face: ")
     assert "401" in refused.errors[0]

@@ -51,6 +51,12 @@ def test_each_epoch_shows_each_example_once_wherever_it_starts():
     assert seen(2, 3) == whole[8:]
 
 
+def test_feeding_ends_with_no_batch_in_preparation():
+    with line(batch_size=4).feeding(0) as batches:
+        assert len([next(batches) for _ in range(20)][-1][0]) == 4
+    assert next(batches, None) is None
+
+
 def test_the_training_copy_computes_what_the_model_does():
     model = lite(width=8)
     copy = training_copy(model, "float32")

@@ -19,13 +19,14 @@ _COUNTS = ("done", "frames", "dropped", "reconnects", "skipped")
 
 
 def _attempt(pipeline: Pipeline, source: Path | Live, job: Job) -> None:
+    where = source.source if isinstance(source, Live) else source
     try:
         if isinstance(source, Live) and isinstance(pipeline, ListeningPipeline):
             listen(pipeline, source, job)
-        elif isinstance(pipeline, FramePipeline):
+        elif isinstance(pipeline, FramePipeline) and where is not None:
             from minekeras.inference.live.frames import watch  # FFmpeg takes a while to load.
 
-            watch(pipeline, source.source if isinstance(source, Live) else source, job)
+            watch(pipeline, where, job)
         job.counts["done"] = 1
     except UserError as error:
         job.output.fail(source.name if isinstance(source, Live) else source, error)

@@ -140,7 +140,7 @@ def subscribe(address: Address, hand_over: Callable[[str, bytes], None]) -> _Con
 
     def received(_client: Client, _data: Any, message: MQTTMessage) -> None:
         if not message.retain:  # A retained message is from the past.
-            hand_over(message.topic, message.payload)
+            hand_over(message.topic, bytes(message.payload))
 
     def subscribed(_client: Client, _data: Any, _number: int, reasons: list[Any], _properties: Any) -> None:
         granted[:] = reasons

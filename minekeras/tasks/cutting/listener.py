@@ -83,10 +83,8 @@ class SensorListener(Listener):
                 if flaw:
                     self._complain(flaw)
             # Where the clock is set back, all sensors of a table start afresh together.
-            back = (
-                [] if columns.times is None else np.flatnonzero(np.diff(columns.times) < -self._timing.plan.window) + 1
-            )
-            for start, end in pairwise([0, *back, len(columns.values)]):
+            back = np.flatnonzero(np.diff([] if columns.times is None else columns.times) < -self._timing.plan.window)
+            for start, end in pairwise([0, *(back + 1), len(columns.values)]):
                 times = None if columns.times is None else columns.times[start:end]
                 for sensor, places in found:
                     self._timing.add(sensor, replace(columns, values=columns.values[start:end, places], times=times))
