@@ -25,7 +25,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     packages=find_packages(include=["minekeras", "minekeras.*"]),
-    package_data={"minekeras": ["py.typed", "starters/*/*"]},
+    package_data={"minekeras": ["py.typed", "starters/*/*", "deploy/server/page.html"]},
     install_requires=requirements("requirements.txt"),
     extras_require={
         "gpu": ['tensorflow[and-cuda]; platform_system == "Linux"'],

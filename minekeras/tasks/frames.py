@@ -28,6 +28,8 @@ def working_size(width: int, height: int, long_side: int) -> tuple[int, int]:
 class FramePipeline(Pipeline):
     """Takes an image, as a path or an array, and gives one row for it."""
 
+    overlaid = True  # Whether `draw` shows enough more than the row and the products to be saved.
+
     @abstractmethod
     def row(self, result: Any) -> dict[str, Any]:
         """What `results.jsonl` says of a result, besides its source and its files."""
@@ -36,9 +38,13 @@ class FramePipeline(Pipeline):
     def draw(self, image: np.ndarray, result: Any) -> np.ndarray:
         """An RGB picture of the result, for people. It may be smaller than the RGB `image`, which is left as it is."""
 
+    def products(self, result: Any) -> dict[str, np.ndarray]:
+        """The images that are part of a result, such as a mask, by their keys in its row."""
+        return {}
+
     def pictures(self, image: np.ndarray, result: Any) -> dict[str, np.ndarray]:
-        """The images that are saved of a result, by their keys in its row. Only the "overlay" is saved with loss."""
-        return {"overlay": self.draw(image, result)}
+        """The images that are saved of a result. Only the "overlay" is saved with loss."""
+        return self.products(result) | ({"overlay": self.draw(image, result)} if self.overlaid else {})
 
     def write(self, source: Path, out: Path, stem: str) -> list[dict[str, Any]]:
         pixels = read_pixels(source)

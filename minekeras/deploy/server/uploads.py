@@ -1,6 +1,5 @@
 """From uploaded files to the rows of `results.jsonl`. Where such a row names a picture, it holds a data URL."""
 
-import copy
 import os
 import re
 from functools import partial
@@ -46,10 +45,6 @@ class Uploads:
             Path(text) for text in model.options.values() if isinstance(text, str) and Path(text).is_file()
         ]
         self.kind = "image" if isinstance(self.pipeline, FramePipeline) else "recording" if self.suffixes else None
-        # Drawing the overlay would take longer than predicting, so this twin gives the other pictures alone.
-        undrawn: Any = copy.copy(self.pipeline)
-        undrawn.draw = lambda image, result: image
-        self._undrawn: FramePipeline = undrawn
 
     def predict(self, files: list[Upload], pictures: str) -> Row | list[Row]:
         """An image's row, or a recording's rows. `pictures` is one of `PICTURES`."""
@@ -68,8 +63,7 @@ class Uploads:
                 image = as_rgb(pixels)
                 made = pipeline.pictures(image, result) or {"overlay": pipeline.draw(image, result)}
             elif pictures == "results":
-                made = self._undrawn.pictures(as_rgb(pixels), result)
-                made.pop("overlay", None)
+                made = pipeline.products(result)
             row = {"source": name}
             for key, picture in made.items():
                 suffix = ".jpg" if key == "overlay" else ".png"

@@ -35,6 +35,8 @@ def prepared(image: np.ndarray, preprocessing: dict[str, Any]) -> np.ndarray:
 class EnhancePipeline(FramePipeline):
     """Runs the network at the frame's own size."""
 
+    overlaid = False
+
     def __init__(self, manifest: Manifest, network: Network) -> None:
         self.network, self.preprocessing = network, manifest.preprocessing
 
@@ -59,7 +61,7 @@ class EnhancePipeline(FramePipeline):
     def draw(self, image: np.ndarray, result: Enhancement) -> np.ndarray:
         return result.image
 
-    def pictures(self, image: np.ndarray, result: Enhancement) -> dict[str, np.ndarray]:
+    def products(self, result: Enhancement) -> dict[str, np.ndarray]:
         return {"image": result.image if result.alpha is None else np.dstack([result.image, result.alpha])}
 
     def example(self) -> np.ndarray:

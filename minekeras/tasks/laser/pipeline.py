@@ -86,8 +86,8 @@ class LaserPipeline(FramePipeline):
     def draw(self, image: np.ndarray, result: Beams) -> np.ndarray:
         return draw_lines(self._straight(image), result.lines)
 
-    def pictures(self, image: np.ndarray, result: Beams) -> dict[str, np.ndarray]:
-        return {"mask": result.mask, **super().pictures(image, result)}
+    def products(self, result: Beams) -> dict[str, np.ndarray]:
+        return {"mask": result.mask}
 
     def example(self) -> np.ndarray:
         width, height = self.preprocessing["frame"]

@@ -74,8 +74,8 @@ class SegmentPipeline(FramePipeline):
     def draw(self, image: np.ndarray, result: Segmentation) -> np.ndarray:
         return overlay(image, result.mask, self.classes, result.interface)
 
-    def pictures(self, image: np.ndarray, result: Segmentation) -> dict[str, np.ndarray]:
-        return {"mask": result.mask, **super().pictures(image, result)}
+    def products(self, result: Segmentation) -> dict[str, np.ndarray]:
+        return {"mask": result.mask}
 
     def example(self) -> np.ndarray:
         from minekeras.tasks.scenery import mining_face

@@ -50,7 +50,7 @@ class TexturePipeline(FramePipeline):
 
     def __init__(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> None:
         self.network, self.classes, self.preprocessing = network, manifest.classes, manifest.preprocessing
-        self.map = options.get("map", False)
+        self.map = self.overlaid = options.get("map", False)
         if self.map and (not self.preprocessing["stride"] or len(self.classes) > MAX_MAP_CLASSES):
             raise UserError(f"--map needs a lite model of at most {MAX_MAP_CLASSES} classes")
 
@@ -92,8 +92,8 @@ class TexturePipeline(FramePipeline):
         colour = class_colours(len(self.classes))[self.classes.index(result.label)]
         return tag(image.copy(), f"{result.label} {result.probabilities[result.label]:.2f}", (0, 0), colour)
 
-    def pictures(self, image: np.ndarray, result: Texture) -> dict[str, np.ndarray]:
-        return {} if result.mask is None else {"mask": result.mask, **super().pictures(image, result)}
+    def products(self, result: Texture) -> dict[str, np.ndarray]:
+        return {} if result.mask is None else {"mask": result.mask}
 
     def example(self) -> np.ndarray:
         return resize(surface(np.random.default_rng(0), "coal"), *self.preprocessing["frame"])
