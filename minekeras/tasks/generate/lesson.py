@@ -9,6 +9,7 @@ import numpy as np
 
 from minekeras.io.cache import ArrayCache
 from minekeras.networks.calls import keras_network
+from minekeras.networks.training_layers import for_training
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.detect.augment import Scene, move_boxes
 from minekeras.tasks.detect.averaged import AveragedLesson
@@ -73,7 +74,7 @@ class AdversarialLesson(AveragedLesson[BoxedImage]):
         before = keras.config.dtype_policy()
         keras.config.set_dtype_policy(self.model.layers[-1].dtype_policy)
         try:
-            self.critic = self.make_critic()
+            self.critic = for_training(self.make_critic())
         finally:
             keras.config.set_dtype_policy(before)
         betas = dict(zip(("beta_1", "beta_2"), self.betas, strict=True))
@@ -94,7 +95,7 @@ class AdversarialLesson(AveragedLesson[BoxedImage]):
         return losses
 
     def settle(self) -> None:
-        self.album.add(int(self.optimizers[0].iterations), self.painter)
+        self.album.add(int(self.optimizers[0].iterations.numpy()), self.painter)
 
     def figures(
         self, model: keras.Model, validation: Sequence[BoxedImage], scores: dict[str, Any]
