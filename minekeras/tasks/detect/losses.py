@@ -8,6 +8,7 @@ import numpy as np
 from keras import KerasTensor, ops
 
 from minekeras.networks.layers import serializable
+from minekeras.networks.replicas import whole
 from minekeras.tasks.detect.anchors import COCO, STRIDES
 from minekeras.tasks.detect.models.decode import Anchors, cell_centres
 
@@ -98,7 +99,8 @@ class AlignedLoss(_BoxLoss):
         owners = self.owners(truth, claims)
         targets = ops.one_hot(ops.cast(owners[..., 4], "int32"), classes) * quality[..., None]
         misfit = ops.sum((1 - complete_iou(boxes, owners[..., :4])) * quality)
-        return (ops.sum(_cross_entropy(targets, logits)) + 5 * misfit) / ops.maximum(ops.sum(quality), 1)
+        total = whole(ops.sum(_cross_entropy(targets, logits)) + 5 * misfit)
+        return total / ops.maximum(whole(ops.sum(quality)), 1)
 
 
 @serializable
@@ -130,7 +132,7 @@ class YoloLoss(_BoxLoss):
         naming = _cross_entropy(ops.one_hot(ops.cast(owners[..., 4], "int32"), classes), y_pred[..., 5:])
         # The published gains are 0.05, 1 and 0.5, for 80 classes and 640 pixels.
         each = owned * (0.05 * (1 - fit) + 0.5 * classes / 80 * ops.mean(naming, axis=-1))
-        sums, counts = (ops.matmul(ops.sum(x, axis=0, keepdims=True), self.by_level) for x in (each, owned))
+        sums, counts = (whole(ops.matmul(ops.sum(x, axis=0, keepdims=True), self.by_level)) for x in (each, owned))
         weights = (np.array(self.BALANCE) / self.by_level.sum(axis=0))[self.levels] * math.prod(self.size) / 640**2
         objectness = _cross_entropy(ops.stop_gradient(ops.relu(fit)) * owned, y_pred[..., 4]) * weights.astype(
             "float32"
