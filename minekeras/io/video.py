@@ -162,11 +162,7 @@ class VideoWriter:
         self._frame_ticks = max(1, round(1 / rate / _TICK))
         self._origin: float | None = None
         self._last = -1
-
-    @property
-    def size(self) -> int:
-        """Bytes written so far."""
-        return self._file.tell()
+        self.size = 0  # Bytes of the frames so far.
 
     def add(self, frame: av.VideoFrame, time: float) -> None:
         """Append an `encodable` frame, to be shown at `time` seconds. It is scaled to the first frame's size."""
@@ -180,6 +176,7 @@ class VideoWriter:
     def _mux(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
             packet.duration = self._frame_ticks
+            self.size += packet.size
             self._container.mux(packet)
         self._file.flush()
 

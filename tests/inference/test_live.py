@@ -72,9 +72,15 @@ def test_cameras_drop_frames_and_come_back(seen, monkeypatch, tmp_path):
 
 
 def test_a_camera_keeps_only_its_newest_videos(monkeypatch, tmp_path):
+    def noise(camera):
+        time.sleep(0.01)
+        return True, rng.integers(256, size=(96, 128, 3), dtype=np.uint8)
+
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(Webcam, "read", noise)
     monkeypatch.setattr(cv2, "VideoCapture", Webcam)
-    minekeras.predict("texture", 0, tmp_path, frames=25, keep=25e-6)
-    assert sum(path.stat().st_size for path in tmp_path.rglob("*.*")) < 25_000
+    minekeras.predict("texture", 0, tmp_path, frames=60, keep=1e-4)
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*.*")) < 100_000
     assert not (tmp_path / "videos/live1-000001.mp4").exists()
     with closing(Video(tmp_path / rows(tmp_path)[-1]["video"])) as video:
         assert list(video)

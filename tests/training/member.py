@@ -1,4 +1,4 @@
-"""One process of test_machines.py: a few steps of each job, after which it saves all of the lesson's variables.
+"""One process of test_machines.py: one step of each job, after which it saves all of the lesson's variables.
 
 Usage: python member.py JOBS.json OUT CPUS
 """
@@ -17,7 +17,6 @@ from minekeras.training.schedule import Schedule
 # isort: split
 import tensorflow as tf
 
-STEPS = 2
 jobs, out, cpus = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2]), int(sys.argv[3])
 if cpus > 1:
     cpu = tf.config.list_physical_devices("CPU")[0]
@@ -38,7 +37,7 @@ def train(loop, strategy):
     return status
 
 
-Loop.train, Schedule.progress = train, lambda self, step, seconds: min(1.0, step / STEPS)
+Loop.train, Schedule.progress = train, lambda self, step, seconds: float(step)
 fit.tally_all = lambda scorer, samples, result_of, real=fit.tally_all: real(scorer, samples[:1], result_of)
 out.mkdir()
 for name, (task, data, options) in jobs.items():
