@@ -12,13 +12,14 @@ import numpy as np
 
 import minekeras
 from minekeras.inference.timing import timings
+from minekeras.io.images import resize
 
 
-def milliseconds(folders: list[Path]) -> np.ndarray:
+def milliseconds(folders: list[Path], size: list[int] | None) -> np.ndarray:
     """For each export, of its network and of `predict`. They take turns, so that a busy spell slows them alike."""
     calls = []
     for model in map(minekeras.load, folders):
-        example = model.pipeline.example()
+        example = resize(model.pipeline.example(), *size) if size else model.pipeline.example()
         calls += [partial(model.network, *model.pipeline.feed(example)), partial(model.predict, example)]
     rounds = [[np.median(timings(call, 0.15)) for call in calls] for _ in range(5)]
     return np.median(rounds, axis=0).reshape(-1, 2)
@@ -32,9 +33,11 @@ def main() -> None:
     arguments = parser.parse_args()
     for model, data in (pair.split("=", 1) for pair in arguments.pairs):
         with tempfile.TemporaryDirectory() as scratch:
-            plain = minekeras.export(model, Path(scratch, "float"), arguments.format)
             small = minekeras.export(model, Path(scratch, "int8"), arguments.format, int8=True, data=data, keep=True)
-            before, after = milliseconds([plain.path, small.path])
+            size = small.inputs.get("image", [])[2:0:-1] if arguments.format == "tflite" else None  # The data's.
+            frame = "x".join(map(str, size)) if size else None
+            plain = minekeras.export(model, Path(scratch, "float"), arguments.format, frame=frame)
+            before, after = milliseconds([plain.path, small.path], size)
         found, (network, whole) = small.int8, before / after
         print(
             f"{model}, {found['plan']}: {found['score']} {found['score_before']:.4f} to "
