@@ -73,7 +73,8 @@ def main(count: int, size: str, names: list[str], scratch: Path) -> None:
         slower = max(decoding, alone)
         print(
             f"{name} {size}, ms a frame: decoding {decoding:.1f}, model {alone:.1f}, "
-            f"predict {annotated:.1f} ({annotated / slower:.2f}x the slower), --no-video {rows:.1f} ({rows / slower:.2f}x)"
+            f"predict {annotated:.1f} ({annotated / slower:.2f}x the slower), "
+            f"--no-video {rows:.1f} ({rows / slower:.2f}x)"
         )
 
 
