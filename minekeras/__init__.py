@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from minekeras.errors import UserError
 
 if TYPE_CHECKING:
+    from minekeras.deploy.exports.run import export
+    from minekeras.deploy.server.run import serve
     from minekeras.inference.evaluation import evaluate
     from minekeras.inference.files import predict
     from minekeras.inference.model import load
@@ -19,7 +21,20 @@ if TYPE_CHECKING:
     from minekeras.workflows.tools import tool
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "benchmark", "check", "demo", "evaluate", "load", "predict", "simulate", "tool", "train"]
+__all__ = [
+    "UserError",
+    "benchmark",
+    "check",
+    "demo",
+    "evaluate",
+    "export",
+    "load",
+    "predict",
+    "serve",
+    "simulate",
+    "tool",
+    "train",
+]
 
 _HOMES = {
     "benchmark": "workflows.benchmark",
