@@ -1,7 +1,7 @@
 """Table 6 of the improved DCGAN's paper in small: a detector from 102 images, with and without generated ones.
 
 Usage: python benchmarks/generate_table6.py DATA|simulated SCRATCH SEED [STEPS]
-Every arm gets the same steps. The generator sees only the 102 training images.
+Every arm gets the same steps. The generator sees only the 102 training images. Finished arms in SCRATCH are reused.
 """
 
 import math
@@ -24,7 +24,7 @@ ARMS = {
 if __name__ == "__main__":
     seed, steps = int(sys.argv[3]), int(sys.argv[4]) if sys.argv[4:] else 2448
     source, scratch = None if sys.argv[1] == "simulated" else Path(sys.argv[1]), Path(sys.argv[2])
-    data, made = few_images(source, scratch / "data", seed), scratch / "generated"
+    data, made = few_images(source, scratch / "data", seed), scratch / "made"
     if not made.exists():
         generator = minekeras.train("generate", data / "train", scratch / "generator", seed=seed, **GENERATOR)
         minekeras.predict(generator, out=made, count=GENERATED)
@@ -32,7 +32,8 @@ if __name__ == "__main__":
         # Epochs come in fours, so that the arms with four times the images get exactly the same steps.
         epochs = math.ceil(steps * BATCH / (TRAINING + GENERATED)) * (1 if extra else 4)
         options = {"epochs": epochs, "batch_size": BATCH, "augment": augment, "extra": made if extra else None}
-        run = minekeras.train("detect", data, scratch / name, seed=seed, size=SIZE, **options)
+        if not (run := scratch / name).exists():
+            minekeras.train("detect", data, run, seed=seed, size=SIZE, **options)
         scores = minekeras.evaluate(run, data)
         shown = {key: round(scores[key], 3) for key in ("precision", "recall", "map50")}
-        print(f"seed {seed}, {name}: {shown}; validation {run.scores['map50']:.3f}", flush=True)
+        print(f"seed {seed}, {name}: {shown}", flush=True)

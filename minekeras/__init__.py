@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from minekeras.workflows.demo import demo
     from minekeras.workflows.tools import tool
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "UserError",
     "benchmark",

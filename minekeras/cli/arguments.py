@@ -10,6 +10,7 @@ from minekeras.deploy.server.options import SERVE_OPTIONS
 from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS
 from minekeras.inference.options import ENGINE_OPTIONS
+from minekeras.io.addresses import without_secrets
 from minekeras.tasks import TASKS, task_spec
 from minekeras.tasks.spec import COUNT, SEED, Option, TaskSpec
 from minekeras.training.settings import SETTING_OPTIONS
@@ -20,6 +21,7 @@ _LOADABLE = "a run folder, an export, or the name of a starter model"
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = " ".join(map(without_secrets, message.split(" ")))  # It may repeat a URL.
         raise UserError(f"{message} (see {self.prog} --help)")
 
 

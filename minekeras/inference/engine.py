@@ -34,6 +34,10 @@ class Engine(ABC):
     @abstractmethod
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
 
+    def for_callers(self, count: int) -> "Engine":
+        """The same graph, set up for `count` threads that call it all the time."""
+        return self
+
 
 def _shape(tensor: onnxruntime.NodeArg) -> list[int | None]:
     return [size if isinstance(size, int) else None for size in tensor.shape]
@@ -42,8 +46,9 @@ def _shape(tensor: onnxruntime.NodeArg) -> list[int | None]:
 class OnnxNetwork(Engine):
     """An ONNX file, on a GPU if a provider is installed."""
 
-    def __init__(self, path: Path, gpu: bool = True) -> None:
-        options = onnxruntime.SessionOptions()
+    def __init__(self, path: Path, gpu: bool = True, threads: int = 0) -> None:
+        self._path, options = path, onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         options.log_severity_level = 3
         # Workers that go on spinning after a run would take the cores from decoding and post-processing.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -54,6 +59,10 @@ class OnnxNetwork(Engine):
         self.inputs = {tensor.name: _shape(tensor) for tensor in self._session.get_inputs()}
         self.outputs = {output_name(i): _shape(tensor) for i, tensor in enumerate(self._session.get_outputs())}
         self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider")
+
+    def for_callers(self, count: int) -> Engine:
+        spare = max(1, (os.cpu_count() or 1) - count)  # The callers' own threads compute too.
+        return OnnxNetwork(self._path, gpu=False, threads=spare) if self.device == "CPU" else self
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         outputs: list[np.ndarray] = self._session.run(None, dict(zip(self.inputs, inputs, strict=True)))

@@ -120,7 +120,7 @@ def predict(
         output.write(None, created)
         _predict_files(loaded, files, output)
         done = len(created) + len(files) - len(output.errors)
-        counts = follow(loaded.pipeline, videos, lives, output, **how) if videos or lives else None
+        counts = follow(loaded, videos, lives, output, **how) if videos or lives else None
     if counts is None:
         return Predictions(output.path, done, output.errors)
     return LivePredictions(output.path, done + counts.pop("done"), output.errors, **counts)

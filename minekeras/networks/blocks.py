@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from keras import KerasTensor, layers
 
-from minekeras.networks.layers import BinAverage, ResizeLike
+from minekeras.networks.layers import BinAverage, PixelShuffle, ResizeLike
 
 
 def normalised(x: KerasTensor, name: str, relu: bool = True) -> KerasTensor:
@@ -79,6 +79,11 @@ def pooled_context(x: KerasTensor, bins: int, width: int, name: str) -> KerasTen
 def enlarge(x: KerasTensor, factor: int, name: str) -> KerasTensor:
     """Bilinear upsampling."""
     return layers.UpSampling2D(factor, interpolation="bilinear", name=name)(x)
+
+
+def doubled(x: KerasTensor, name: str) -> KerasTensor:
+    """Nearest-neighbour upsampling by two, in a form that every runtime takes."""
+    return PixelShuffle(2, name=f"{name}_up")(layers.Concatenate(name=f"{name}_repeat")([x] * 4))
 
 
 def u_shape(

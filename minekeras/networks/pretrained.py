@@ -9,8 +9,11 @@ import numpy as np
 from minekeras.errors import UserError
 
 
-def timm_weights(repository: str) -> dict[str, np.ndarray]:
-    """The weights of a model on Hugging Face, from the local cache if they are there."""
+def timm_weights(repository: str, offline: str) -> dict[str, np.ndarray]:
+    """The weights of a model on Hugging Face, from the local cache if they are there.
+
+    `offline` tells the user what to do without a network.
+    """
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from safetensors.numpy import load_file
@@ -19,7 +22,7 @@ def timm_weights(repository: str) -> dict[str, np.ndarray]:
     try:
         return load_file(path if isinstance(path, str) else hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # The hub's client raises its own, its HTTP library's and the system's errors.
-        raise UserError(f"cannot fetch {repository} from Hugging Face ({error}). Offline, leave out --init") from error
+        raise UserError(f"cannot fetch {repository} from Hugging Face ({error}). Offline, {offline}") from error
 
 
 def load_conv_block(model: keras.Model, block: str, weights: Mapping[str, np.ndarray], conv: str, norm: str) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.images import as_rgb, read_pixels, write_image
+from minekeras.io.images import as_rgb, read_pixels
 from minekeras.tasks.base import Pipeline
+from minekeras.tasks.pictures import save_pictures
 
 STRIDE = 32
 
@@ -52,8 +53,4 @@ class FramePipeline(Pipeline):
             result = self.predict(pixels)
         except UserError as error:
             raise UserError(f"{source}: {error}") from None
-        files = {}
-        for key, picture in self.pictures(as_rgb(pixels), result).items():
-            files[key] = f"{key}s/{stem}{'.jpg' if key == 'overlay' else '.png'}"
-            write_image(out / files[key], picture)
-        return [files | self.row(result)]
+        return [save_pictures(self.pictures(as_rgb(pixels), result), out, stem) | self.row(result)]

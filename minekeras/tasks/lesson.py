@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic
@@ -81,6 +82,10 @@ class Lesson(ABC, Generic[S]):
             optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
         optimizer.build(variables)
         return optimizer
+
+    def limit_passes(self, samples: int) -> None:
+        """Take at most this many samples at once, to bound memory, unless the settings name a micro-batch."""
+        self.settings = replace(self.settings, micro_batch=self.settings.micro_batch or max(1, samples))
 
     def step(self, batch: Batch, progress: tf.Tensor) -> dict[str, tf.Tensor]:
         """Update the weights on one replica, and return the losses by name. `progress` runs from 0 to 1."""

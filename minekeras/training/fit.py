@@ -115,6 +115,7 @@ def fit(
         save_model(model, run.keras)
         loop.state.write_history(run.history)
         export_onnx(model, run.onnx, pipeline.feed(pipeline.example()))
+        manifest.write(run.manifest)  # The report is of the model as it loads, with what `conclude` has chosen.
         figures = partial(lesson.figures, model, validation)
         manifest.scores = write_report(load(run.path), manifest, scorer, validation, loop.state.history, figures)
     manifest.write(run.manifest)

@@ -1,31 +1,23 @@
 """`train`: check the data, settle the split and the settings, and hand over to the trainer."""
 
 import json
-from collections.abc import Collection
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
-from minekeras.console import say
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike, check_output
-from minekeras.io.pages import plain
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset, Scorer, Task
-from minekeras.tasks.data import findings, scan
-from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import SEED, TaskSpec
+from minekeras.training.data import read_data
 from minekeras.training.settings import new_settings, require_same, resumed_settings
 from minekeras.training.team import Team, cluster_members
 
-_PROBLEMS_SHOWN = 10
 _CHANGED = "cannot resume, as {} has changed or gone since the run began"
 _NOT_THE_CHIEFS = "{} is missing or differs from the chief's. Every worker needs the same data"
 
@@ -66,7 +58,7 @@ def train(
         with team.together():
             if team.chief:
                 manifest, resuming = _open(spec, run, data, model, seed, start, resume, force, options)
-                parts = _read_data(spec, data, manifest, _CHANGED if resuming else None)
+                parts = read_data(spec, data, manifest, _CHANGED if resuming else None)
                 stack.enter_context(_trainer("fit").locked(run))
                 if not resuming:
                     for leftover in (run.manifest, run.state, run.onnx, run.keras, run.history, run.report):
@@ -79,7 +71,7 @@ def train(
                 if not team.chief:
                     if manifest.task != task:
                         raise UserError(f"it was started for {task}, and the chief for {manifest.task}")
-                    parts = _read_data(spec, data, manifest, _NOT_THE_CHIEFS)
+                    parts = read_data(spec, data, manifest, _NOT_THE_CHIEFS)
         solo = spec.model(manifest.model).solved  # There is no descent to share.
         with team.together() if solo else nullcontext():
             if team.chief or not solo:
@@ -139,24 +131,6 @@ def _open(
     return manifest, True
 
 
-class _Data(NamedTuple):
-    task: Task[Any]
-    training: list[Sample]
-    validation: list[Sample]
-    scorer: Scorer[Any]
-
-
-def _read_data(spec: TaskSpec, data: PathLike, manifest: Manifest, stored: str | None) -> _Data:
-    """Check the data and split it anew, or as the manifest has it. Then `stored` is the message for a lost sample."""
-    runtime = spec.task()
-    dataset = scan(runtime, data, manifest.settings.options, _training_splits, manifest if stored else None)
-    _announce(findings(runtime, dataset))
-    split = partial(_stored_split, lack=stored) if stored else _prepare
-    training, validation = split(runtime, dataset, manifest)
-    say(f"{len(training)} samples train and {len(validation)} validate")
-    return _Data(runtime, training, validation, runtime.scorer(dataset, {}, manifest))
-
-
 def _new_manifest(spec: TaskSpec, model: str | None, seed: int, init: str | None, options: dict[str, Any]) -> Manifest:
     """A manifest with all that does not depend on the data."""
     parent = None
@@ -167,60 +141,3 @@ def _new_manifest(spec: TaskSpec, model: str | None, seed: int, init: str | None
     model = model or (parent.model if parent else "lite")
     settings = new_settings(spec, model, options, init, parent)
     return Manifest(spec.name, model, [], {}, settings, seed, inherited=sorted(parent.trained_on) if parent else [])
-
-
-def _training_splits(present: Collection[str]) -> list[str]:
-    if not {"train", "all"} & set(present):
-        raise UserError(f"the data has {' and '.join(f'{name}/' for name in present)} but no train/")
-    return [name for name in present if name != "test"]
-
-
-def _announce(found: dict[str, Any]) -> None:
-    """Say in short what `check` would."""
-    for name, split in found["splits"].items():
-        say(f"{name}: {plain(split)}")
-    for problem in found["problems"][:_PROBLEMS_SHOWN]:
-        say(f"warning: {problem}")
-    if (more := len(found["problems"]) - _PROBLEMS_SHOWN) > 0:
-        say(f"warning: {more} more problems; `minekeras check` lists them all")
-    if copies := found["near_copies"]:
-        say(
-            f"warning: {len(copies)} validation samples nearly copy training samples, such as {' and '.join(copies[0])}"
-        )
-
-
-def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tuple[list[Sample], list[Sample]]:
-    """Split the data, and fill in what the manifest records of it."""
-    training = dataset.splits.get("train") or dataset.splits.get("all") or []
-    if not training:
-        raise UserError(f"{dataset.root}: nothing in train/ is usable")
-    seen = {sample.digest for sample in training} | dataset.sources
-    manifest.inherited = sorted({*manifest.inherited, *dataset.sources})
-    validation = [sample for sample in dataset.splits.get("val", []) if sample.digest not in seen]
-    if not validation:
-        training, validation = task.hold_out(training, set(manifest.inherited), manifest.settings)
-    training = [*training, *(sample for sample in validation if sample.digest in dataset.sources)]
-    if not (validation := [sample for sample in validation if sample.digest not in dataset.sources]):
-        raise UserError(f"{dataset.root}: the extra data was made from every sample, so none can validate. Add a val/")
-    manifest.classes, manifest.labels = dataset.classes, dataset.labels
-    manifest.preprocessing = task.plan(training, dataset, manifest.model, manifest.settings)
-    training += dataset.extra
-    parts = {"train": training, "val": validation}
-    manifest.split = {part: {sample.name: sample.digest for sample in samples} for part, samples in parts.items()}
-    return training, validation
-
-
-def _stored_split(
-    task: Task[Any], dataset: Dataset[Any], manifest: Manifest, lack: str
-) -> tuple[list[Sample], list[Sample]]:
-    """The samples that the run began with, even if the data set has since been moved or added to."""
-    wanted = {part: list(manifest.split[part].items()) for part in ("train", "val")}
-    hashes = {digest for keys in wanted.values() for _, digest in keys}
-    known = [sample for sample in chain(*dataset.splits.values(), dataset.extra) if sample.digest in hashes]
-    found = {(sample.name, sample.digest): sample for sample in known}
-    if hashes == {digest for _, digest in found} and not found.keys() >= {*wanted["train"], *wanted["val"]}:
-        parts = task.hold_out(known, set(manifest.inherited), manifest.settings)  # Some were cut in two.
-        found |= {(sample.name, sample.digest): sample for part in parts for sample in part}
-    for name, _ in (key for keys in wanted.values() for key in keys if key not in found):
-        raise UserError(f"{dataset.root}: {lack.format(name)}")
-    return [found[key] for key in wanted["train"]], [found[key] for key in wanted["val"]]

@@ -138,3 +138,13 @@ def test_live_output_stays_within_its_room_and_keeps_the_newest(tmp_path):
     assert (tmp_path / "results-000002.jsonl").read_text() == "the user's"
     assert rows(tmp_path)[-1]["frame"] == 299
     assert (tmp_path / "299.mp4").exists()
+
+
+def test_no_live_row_is_deleted_unasked(tmp_path, monkeypatch):
+    monkeypatch.setattr("minekeras.inference.live.output.KEEP_GB", 1e-5)
+    monkeypatch.setattr("minekeras.inference.live.output._LARGEST_PART", 5000)
+    with closing(Output(tmp_path, None)) as output:
+        output.go_live(None)
+        output.write("camera:0", [{"filler": "x" * 1000}] * 100)
+    counts = [path.read_text().count("\n") for path in tmp_path.iterdir()]
+    assert (sum(counts), max(counts)) == (100, 5)

@@ -7,10 +7,10 @@ from minekeras.deploy.exports.graphs import Function
 # isort: split
 import tensorflow as tf
 
+from minekeras.deploy.signatures import IMAGE_BYTES
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS
 
-SIGNATURE, INPUT = "serving_image", "image_bytes"
 _ORIENTATION = 0x0112
 _HEADER = 2**17  # EXIF is looked for in this many bytes. A JPEG's is at its start, and has at most 64 KB.
 
@@ -79,5 +79,7 @@ def encoded_signature(forward: Function, manifest: Manifest) -> Function:
 
 
 def _of_bytes(function: Function) -> Function:
-    traced: Function = tf.function(function, input_signature=[tf.TensorSpec([None], tf.string, INPUT)], autograph=False)
+    traced: Function = tf.function(
+        function, input_signature=[tf.TensorSpec([None], tf.string, IMAGE_BYTES)], autograph=False
+    )
     return traced

@@ -18,6 +18,7 @@ from tensorflow.lite.python.schema_py_generated import BuiltinOperator
 from minekeras.console import muted_stderr
 from minekeras.deploy.exports.job import Job
 from minekeras.deploy.exports.quantise import Feeds
+from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES
 from minekeras.inference.device import runner
 from minekeras.io.images import encode_image
 from minekeras.tasks.frames import FramePipeline
@@ -35,11 +36,9 @@ def write_savedmodel(job: Job) -> None:
     if not isinstance(pipeline, FramePipeline):
         write_saved_model({runner.SIGNATURE: forward}, folder)
         return
-    write_saved_model(
-        {runner.SIGNATURE: forward, encoded.SIGNATURE: encoded.encoded_signature(forward, manifest)}, folder
-    )
+    write_saved_model({runner.SIGNATURE: forward, ENCODED: encoded.encoded_signature(forward, manifest)}, folder)
     files = tf.constant([encode_image(job.sample[0][0].astype(np.uint8), ".png")])
-    found = tf.saved_model.load(str(folder)).signatures[encoded.SIGNATURE](**{encoded.INPUT: files})
+    found = tf.saved_model.load(str(folder)).signatures[ENCODED](**{IMAGE_BYTES: files})
     feed = [encoded.preparation(manifest)(files).numpy()]
     job.compare([found[name].numpy() for name in job.export.outputs], feed, "the signature for encoded images")
 

@@ -9,6 +9,7 @@ import numpy as np
 from starlette.responses import Response
 
 from minekeras.deploy.server.tensors import MAX_NUMBERS, columns, parse_call, reply, to_bytes, to_tensor
+from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
 from minekeras.inference.model import Model
@@ -17,7 +18,7 @@ from minekeras.io.limits import TooLarge
 from minekeras.runs.manifest import Shapes
 from minekeras.tasks.frames import FramePipeline
 
-TENSORS, ENCODED, IMAGE_BYTES = runner.SIGNATURE, "serving_image", "image_bytes"
+TENSORS = runner.SIGNATURE
 MAX_INSTANCES = 4096
 MAX_ANSWER = 3 * MAX_NUMBERS
 MAX_PAPER_IMAGE = 3 * 2**20  # Values. The papers' feature maps take gigabytes for each megapixel.

@@ -10,6 +10,8 @@ from minekeras.inference.live.inputs import Live
 from minekeras.inference.live.job import POLL, Job
 from minekeras.inference.live.output import Output
 from minekeras.inference.live.samples import listen
+from minekeras.inference.model import Model
+from minekeras.io.parallel import WORKERS
 from minekeras.io.stopping import stop_request
 from minekeras.tasks.base import Pipeline
 from minekeras.tasks.frames import FramePipeline
@@ -33,7 +35,7 @@ def _attempt(pipeline: Pipeline, source: Path | Live, job: Job) -> None:
 
 
 def follow(
-    pipeline: Pipeline,
+    loaded: Model,
     videos: Sequence[tuple[Path, str]],
     lives: Sequence[Live],
     output: Output,
@@ -41,7 +43,9 @@ def follow(
     **options: Any,
 ) -> dict[str, Any]:
     """Predict the named videos in turn and then the live inputs side by side, and return the status and counts."""
-    jobs = []
+    jobs, pipeline = [], loaded.pipeline
+    if videos:
+        pipeline = loaded.task.pipeline(loaded.manifest, loaded.network.for_callers(WORKERS), loaded.options)
     with stop_request() as stop:
         for path, stem in (video for video in videos if not stop.asked):
             jobs.append(Job(output, stem, stop, **options))
@@ -53,7 +57,8 @@ def follow(
             jobs += [Job(output, next(free), stop, room, **options) for _ in lives]
             with ThreadPoolExecutor(len(lives)) as pool:
                 running = [
-                    pool.submit(_attempt, pipeline, *pair) for pair in zip(lives, jobs[-len(lives) :], strict=True)
+                    pool.submit(_attempt, loaded.pipeline, *pair)
+                    for pair in zip(lives, jobs[-len(lives) :], strict=True)
                 ]
                 try:
                     while True:  # In short waits, since on Windows Ctrl-C cannot break into a long one.

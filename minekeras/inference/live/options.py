@@ -8,5 +8,10 @@ LIVE_OPTIONS = (
     Option("seconds", float, "stop each video or live input after this many seconds of it", (0.001, 10**9)),
     Option("video", bool, "write an annotated video (default on)"),
     Option("pictures", bool, "also save each frame's mask and pictures, as for an image file"),
-    Option("keep", float, "gigabytes of live output to keep (default 20, or half the free space)", (0.0001, 10**6)),
+    Option(
+        "keep",
+        float,
+        "gigabytes of live output to keep (default: all rows, and 20 of video)",
+        (0.0001, 10**6),
+    ),
 )

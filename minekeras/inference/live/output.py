@@ -1,6 +1,7 @@
 """Where rows go, and the bound on what an endless input leaves on disk."""
 
 import json
+import math
 import shutil
 import threading
 from collections import deque
@@ -63,11 +64,17 @@ class Output:
             self._publisher.start()
 
     def go_live(self, keep: float | None) -> float:
-        """Bound the rows from now on, and return how many bytes are left for videos and pictures."""
-        room = keep * 1e9 if keep else min(KEEP_GB * 1e9, shutil.disk_usage(self.folder).free / 2)
-        say(f"keeping the newest {room / 1e9:.3g} GB of output (see --keep). Ctrl-C stops")
-        self._shelf = Shelf(room / 2)
-        return room / 2
+        """Write the rows in parts from now on, and return how many bytes videos and pictures may take.
+
+        Rows are the record of what was seen, so only a user's own `keep` deletes any.
+        """
+        room = keep * 1e9 / 2 if keep else min(KEEP_GB * 1e9, shutil.disk_usage(self.folder).free / 2)
+        kept = (
+            f"the newest {keep:.3g} GB of output" if keep else f"all rows, and the newest {room / 1e9:.3g} GB of video"
+        )
+        say(f"keeping {kept} (see --keep). Ctrl-C stops")
+        self._shelf = Shelf(room if keep else math.inf)
+        return room
 
     def write(self, source: object, rows: Iterable[dict[str, Any]]) -> None:
         """Append rows, each whole and on disk before it is published."""

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from minekeras.errors import UserError
-from minekeras.io.signals.dialect import MISSING, Dialect, sniff
+from minekeras.io.signals.cells import HEAD_LINES, Group, find_groups, read_cells, take
+from minekeras.io.signals.dialect import Dialect, sniff
 from minekeras.io.signals.sensor import Columns, numbered_channels
-from minekeras.io.signals.tables import _HEAD_LINES, _find_groups, _Group, _take
 
 MAX_LINE = 10_000
 
@@ -23,9 +23,9 @@ class ArrivingTable:
         self, name: str, head: int, header_for: Callable[[int], list[str]], complain: Callable[[str], None]
     ) -> None:
         self._name, self._header_for, self._complain = Path(name), header_for, complain
-        self._head, self._lines = min(head, _HEAD_LINES), list[str]()
+        self._head, self._lines = min(head, HEAD_LINES), list[str]()
         self._dialect: Dialect | None = None
-        self._groups: list[_Group] = []
+        self._groups: list[Group] = []
         self._passed = 0  # Lines of the body.
 
     def read(self, lines: list[str], last: bool = False) -> Iterator[Columns]:
@@ -38,11 +38,11 @@ class ArrivingTable:
             if len(self._lines) < self._head and not last:
                 return
             try:
-                dialect = sniff(self._lines[:_HEAD_LINES], self._name)
+                dialect = sniff(self._lines[:HEAD_LINES], self._name)
             except UserError:
-                if last or len(self._lines) >= _HEAD_LINES:
+                if last or len(self._lines) >= HEAD_LINES:
                     raise
-                self._head = min(2 * len(self._lines), _HEAD_LINES)
+                self._head = min(2 * len(self._lines), HEAD_LINES)
                 return
             self._dialect = dialect if any(dialect.names) else replace(dialect, names=self._header(dialect))
             del self._lines[: dialect.first_line]
@@ -59,24 +59,13 @@ class ArrivingTable:
         return [next(names) if kind == "number" else "" for kind in dialect.kinds]
 
     def _parse(self, lines: list[str], dialect: Dialect) -> list[Columns]:
-        chunk = pd.read_csv(
-            io.StringIO("\n".join(lines) + "\n"),
-            sep=r"\s+" if dialect.separator == " " else dialect.separator,
-            decimal=dialect.decimal,
-            thousands=dialect.thousands,
-            names=range(len(dialect.kinds) + 1),
-            dtype={column: str for column, kind in enumerate(dialect.kinds) if kind in ("clock", "date", "text")},
-            na_values=MISSING,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
+        chunk = read_cells(io.StringIO("\n".join(lines) + "\n"), dialect)
         if not chunk.index.equals(pd.RangeIndex(len(lines))):  # pandas makes an index of a first line's extra cells.
             raise ValueError
         chunk.index += self._passed
-        self._groups = self._groups or _find_groups(chunk, dialect)
+        self._groups = self._groups or find_groups(chunk, dialect)
         groups = [replace(group, values=bytearray(), times=bytearray(), flaws={}) for group in self._groups]
-        _take(chunk, groups, dialect, self._name)
+        take(chunk, groups, dialect, self._name)
         found = []
         for group in groups:
             spare = numbered_channels(len(group.columns))

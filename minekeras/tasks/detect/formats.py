@@ -141,8 +141,8 @@ def read_coco(path: Path, problems: list[str]) -> tuple[dict[str, Labels], list[
             return None
         categories = sorted(content["categories"], key=lambda category: int(category["id"]))
         names = {str(category["id"]): str(category["name"] or "").strip() for category in categories}
-        for number in (number for number, name in names.items() if not name):
-            raise UserError(f"{path}: category {number} has no name")
+        for nameless in (key for key, name in names.items() if not name):
+            raise UserError(f"{path}: category {nameless} has no name")
         by_id, by_key = {}, {}
         for image in content["images"]:
             key, labels = key_of(PureWindowsPath(image["file_name"])), Labels(path, "coco")

@@ -1,5 +1,6 @@
 """The training half of `detect`."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ import keras
 import tensorflow as tf
 
 EXTRA_SHARE = 0.25
+PASS_PIXELS = 16 * 448**2
 THRESHOLDS = (0.05, 0.6)  # A few validation images may suggest anything.
 
 
@@ -42,6 +44,7 @@ class DetectLesson(AveragedLesson[BoxedImage]):
         size, options = manifest.preprocessing["size"], manifest.settings.options
         width, height = manifest.preprocessing["frame"]
         self.canvas = working_size(width, height, size)
+        self.limit_passes(PASS_PIXELS // math.prod(self.canvas))
         self.cache = ArrayCache(lambda i: scaled_scene(samples[i], *working_size(*samples[i].size, size)), scratch)
         self.augment = AUGMENTATIONS[options.get("augment", "default")]
         self.most = 4 * max(len(sample.boxes) for sample in samples)

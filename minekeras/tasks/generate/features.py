@@ -53,4 +53,4 @@ def inception(place: str | None, download: bool) -> Extractor | None:
         if not download:
             return None
         say(f"FID needs {INCEPTION} (96 MB); fetching it from Hugging Face, once")
-    return inception_features(timm_weights(INCEPTION))
+    return inception_features(timm_weights(INCEPTION, "give --inception a folder with its weights, or 'none'"))

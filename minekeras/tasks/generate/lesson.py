@@ -16,12 +16,15 @@ from minekeras.tasks.detect.averaged import AveragedLesson
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.lesson import scaled_scene
 from minekeras.tasks.generate.album import Album
+from minekeras.tasks.generate.models.published import WIDTH
 from minekeras.tasks.generate.pipeline import GeneratePipeline
 from minekeras.tasks.lesson import Batch
 
 # isort: split
 import keras
 import tensorflow as tf
+
+PASS_VALUES = 2 * 512**2 * WIDTH
 
 
 def mirrored(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -41,6 +44,8 @@ class AdversarialLesson(AveragedLesson[BoxedImage]):
         super().__init__(model, manifest, samples, scratch)
         square = manifest.preprocessing["square"]
         self.size = (square, square) if square else tuple(manifest.preprocessing["frame"])
+        if square:
+            self.limit_passes(PASS_VALUES // (square**2 * self.settings.switches.get("width", WIDTH)))
         self.cache = ArrayCache(self.prepare, scratch)
         self.album = Album(manifest, samples)
         self.painter = GeneratePipeline(manifest, keras_network(model), {})

@@ -55,8 +55,6 @@ class GenerateTask(BoxTask):
     def scorer(
         self, dataset: Dataset[BoxedImage], options: Mapping[str, Any], manifest: Manifest | None
     ) -> GenerateScorer:
-        if manifest and not manifest.scores:
-            return self.validator(dataset, manifest)
         return GenerateScorer(dataset, inception(options.get("inception"), download=True))
 
     def validator(self, dataset: Dataset[BoxedImage], manifest: Manifest) -> GenerateScorer:

@@ -6,6 +6,8 @@ from minekeras.networks.layers import serializable  # Must come first, to keep T
 import keras
 from keras import KerasTensor, ops
 
+from minekeras.networks.replicas import whole
+
 
 @serializable
 class CrossEntropyDice(keras.losses.Loss):
@@ -27,9 +29,11 @@ class CrossEntropyDice(keras.losses.Loss):
         logits = logits - ops.stop_gradient(ops.max(logits, axis=0))
         odds = ops.exp(logits)
         total = ops.sum(odds, axis=0)
-        cross_entropy = (ops.sum(counted * ops.log(total)) - ops.sum(truth * logits)) / ops.maximum(ops.sum(counted), 1)
+        entropy, probability = ops.sum(counted * ops.log(total)) - ops.sum(truth * logits), odds * (counted / total)
+        sums = [entropy, ops.sum(probability * truth, axis=1), ops.sum(probability, axis=1), true_area]
+        entropy, overlap, area, true_area = whole(sums)
 
-        probability = odds * (counted / total)
-        dice = (2 * ops.sum(probability * truth, axis=1) + 1) / (ops.sum(probability, axis=1) + true_area + 1)
+        cross_entropy = entropy / ops.maximum(ops.sum(true_area), 1)
+        dice = (2 * overlap + 1) / (area + true_area + 1)
         shown = ops.minimum(true_area, 1)
         return cross_entropy + ops.sum(shown * (1 - dice)) / ops.maximum(ops.sum(shown), 1)

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
-from minekeras.networks.layers import PadToMultiple, PixelShuffle, Shape, serializable
+from minekeras.networks.layers import PadToMultiple, Shape, serializable
 from minekeras.networks.segmenter import image_normalisation
 from minekeras.tasks.detect.anchors import STRIDES
 
@@ -59,11 +59,6 @@ class DecodeBoxes(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "anchors": self.anchors}
-
-
-def doubled(x: KerasTensor, name: str) -> KerasTensor:
-    """Nearest-neighbour upsampling by two, in a form that every runtime takes."""
-    return PixelShuffle(2, name=f"{name}_up")(layers.Concatenate(name=f"{name}_repeat")([x] * 4))
 
 
 def detector(

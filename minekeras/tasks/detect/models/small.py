@@ -4,9 +4,9 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import add_shortcut, conv_block, normalised, residual_block
+from minekeras.networks.blocks import add_shortcut, conv_block, doubled, normalised, residual_block
 from minekeras.networks.layers import ANY_IMAGE, Shape, serializable
-from minekeras.tasks.detect.models.decode import detector, doubled
+from minekeras.tasks.detect.models.decode import detector
 
 
 @serializable

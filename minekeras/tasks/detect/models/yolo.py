@@ -5,10 +5,10 @@ import math
 import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import conv_block
+from minekeras.networks.blocks import conv_block, doubled
 from minekeras.networks.layers import ANY_IMAGE, Shape
 from minekeras.tasks.detect.anchors import COCO
-from minekeras.tasks.detect.models.decode import Anchors, detector, doubled
+from minekeras.tasks.detect.models.decode import Anchors, detector
 
 WIDTHS = {"n": 16, "s": 32}
 

@@ -7,8 +7,7 @@ unconditional networks.
 import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import normalised
-from minekeras.tasks.detect.models.decode import doubled
+from minekeras.networks.blocks import doubled, normalised
 from minekeras.tasks.generate.conditions import LATENT, PLACE
 from minekeras.tasks.generate.models.attention import Wrap, self_attention
 

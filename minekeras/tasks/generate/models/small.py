@@ -3,9 +3,8 @@
 import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.blocks import conv_block, enlarge
+from minekeras.networks.blocks import conv_block, doubled, enlarge
 from minekeras.networks.layers import Cells, ChannelSlice, CropLike, PadToMultiple, PixelShuffle, serializable
-from minekeras.tasks.detect.models.decode import doubled
 from minekeras.tasks.generate.conditions import PLACE, STYLE_NOISE, TONE
 from minekeras.tasks.generate.models.published import with_layout
 

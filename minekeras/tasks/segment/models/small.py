@@ -4,8 +4,8 @@ import keras
 from keras import KerasTensor, layers
 
 from minekeras.errors import UserError
-from minekeras.networks.blocks import conv_block, depthwise_block, residual_block
-from minekeras.networks.layers import ANY_IMAGE, PixelShuffle, Shape
+from minekeras.networks.blocks import conv_block, depthwise_block, doubled, residual_block
+from minekeras.networks.layers import ANY_IMAGE, Shape
 from minekeras.networks.pretrained import load_conv_block, timm_weights
 from minekeras.networks.segmenter import segmenter
 
@@ -15,8 +15,7 @@ _IMAGENET = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 
 def _merge(coarse: KerasTensor, skip: KerasTensor, width: int, name: str) -> KerasTensor:
     """Double the resolution of `coarse`, add `skip`, and mix."""
-    coarse = conv_block(coarse, width, 1, name=f"{name}_narrow")
-    coarse = PixelShuffle(2, name=f"{name}_up")(layers.Concatenate(name=f"{name}_repeat")([coarse] * 4))
+    coarse = doubled(conv_block(coarse, width, 1, name=f"{name}_narrow"), name)
     if skip.shape[-1] != width:
         skip = conv_block(skip, width, 1, name=f"{name}_skip")
     return conv_block(layers.Add(name=f"{name}_add")([coarse, skip]), width, name=name)
@@ -64,7 +63,7 @@ def load_imagenet(model: keras.Model) -> None:
     """Give the MobileNetV4 layers of `lite` timm's ImageNet weights, downloading them on first use."""
     if model.get_layer("stem1_conv").filters != WIDTH:
         raise UserError(f"--init imagenet needs the default --width of {WIDTH}")
-    weights = timm_weights(_IMAGENET)
+    weights = timm_weights(_IMAGENET, "leave out --init")
     load_conv_block(model, "stem1", weights, "conv_stem", "bn1")
     for number, block in enumerate(("0.0", "0.1", "1.0", "1.1"), 2):
         load_conv_block(model, f"stem{number}", weights, f"blocks.{block}.conv", f"blocks.{block}.bn1")
