@@ -37,3 +37,5 @@ if __name__ == "__main__":
         scores = minekeras.evaluate(run, data)
         shown = {key: round(scores[key], 3) for key in ("precision", "recall", "map50")}
         print(f"seed {seed}, {name}: {shown}", flush=True)
+    agreement = minekeras.evaluate(scratch / "conventional", made)["map50"]
+    print(f"seed {seed}, the generated labels, judged by the conventional arm's detector: map50 {agreement:.3f}")

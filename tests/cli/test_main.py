@@ -35,7 +35,7 @@ def test_text_output(scenes, capsys):
         ("train segment {tmp} --out {tmp}/run --epochs many", "invalid int"),
         ("predict {tmp} x.png --out {tmp}/out", "not a run folder"),
         ("predict {run} {tmp} --out {tmp}/out", "holds no file"),
-        ("predict {run} rtsp://me:secret@camera/1 --out {tmp}/out", "error: an input is a URL, but"),
+        ("predict {run} ftp://me:secret@127.0.0.1/1 --out {tmp}/out", "error: ftp://127.0.0.1/1: must start with"),
         ("simulate segment {run}", "not empty"),
         ("simulate segment {run}/model.onnx/inside", "model.onnx"),
     ],
