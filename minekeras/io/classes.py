@@ -1,11 +1,12 @@
 """Lists of class names, such as `classes.txt`."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from minekeras.errors import UserError
-from minekeras.io.files import read_text
+from minekeras.io.files import read_text, write_text
 
 CLASS_FILES = ("classes.txt", "class_names.txt", "labelmap.txt", "labels.txt")
 IGNORE_NAME = "__ignore__"
@@ -35,6 +36,12 @@ def _entry(line: str, numbered: bool) -> ClassEntry:
     if match := _COLOURED.fullmatch(line):
         line, colour = match[1], f"#{match[2].lower()}" if match[2] else hex_colour(*map(int, match.groups()[2:]))
     return ClassEntry(line.strip('"'), number, colour)
+
+
+def write_classes(out: Path, classes: Iterable[str]) -> None:
+    """Write `classes.txt`, making its folder."""
+    out.mkdir(parents=True, exist_ok=True)
+    write_text(out / "classes.txt", "".join(f"{name}\n" for name in classes))
 
 
 def read_classes(path: Path) -> list[ClassEntry]:

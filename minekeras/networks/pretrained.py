@@ -9,18 +9,26 @@ import numpy as np
 from minekeras.errors import UserError
 
 
+def cached_weights(repository: str) -> str | None:
+    """The file of a model's weights in Hugging Face's local cache, if it is there."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read once, at import.
+    from huggingface_hub import try_to_load_from_cache
+
+    path = try_to_load_from_cache(repository, "model.safetensors")
+    return path if isinstance(path, str) else None
+
+
 def timm_weights(repository: str, offline: str) -> dict[str, np.ndarray]:
     """The weights of a model on Hugging Face, from the local cache if they are there.
 
     `offline` tells the user what to do without a network.
     """
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    path = cached_weights(repository)
+    from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
 
-    path = try_to_load_from_cache(repository, "model.safetensors")
     try:
-        return load_file(path if isinstance(path, str) else hf_hub_download(repository, "model.safetensors"))
+        return load_file(path or hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # The hub's client raises its own, its HTTP library's and the system's errors.
         raise UserError(f"cannot fetch {repository} from Hugging Face ({error}). Offline, {offline}") from error
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from minekeras.tasks.detect.writing import write_classes, write_sample
+from minekeras.io.classes import write_classes
+from minekeras.tasks.detect.writing import write_sample
 from minekeras.tasks.scenery import log_uniform, simulations, smooth_noise
 
 CLASSES = ["coal", "gangue"]

@@ -1,18 +1,10 @@
 """Writing a data set in YOLO's layout."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from minekeras.io.files import write_text
 from minekeras.io.images import write_image
-
-
-def write_classes(out: Path, classes: Iterable[str]) -> None:
-    """Write `classes.txt`, making its folder."""
-    out.mkdir(parents=True, exist_ok=True)
-    write_text(out / "classes.txt", "".join(f"{name}\n" for name in classes))
 
 
 def write_sample(out: Path, name: str, image: np.ndarray, boxes: np.ndarray) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Feature vectors of images, for comparing generated sets with real ones."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -37,11 +36,9 @@ def inception(place: str | None, download: bool) -> Extractor | None:
     if place == "none":
         return None
     try:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import try_to_load_from_cache
         from safetensors.numpy import load_file
 
-        from minekeras.networks.pretrained import timm_weights
+        from minekeras.networks.pretrained import cached_weights, timm_weights
         from minekeras.tasks.generate.inception import inception_features
     except ModuleNotFoundError as error:
         raise UserError(f"FID needs {error.name}, which this install lacks. Pass --inception none") from error
@@ -49,7 +46,7 @@ def inception(place: str | None, download: bool) -> Extractor | None:
         path = Path(place) / "model.safetensors" if Path(place).is_dir() else Path(place)
         with reading(path, f"the weights of {INCEPTION}"):
             return inception_features(load_file(path))
-    if not isinstance(try_to_load_from_cache(INCEPTION, "model.safetensors"), str):
+    if not cached_weights(INCEPTION):
         if not download:
             return None
         say(f"FID needs {INCEPTION} (96 MB); fetching it from Hugging Face, once")

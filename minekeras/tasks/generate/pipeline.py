@@ -11,13 +11,14 @@ import numpy as np
 
 from minekeras.console import counted
 from minekeras.errors import UserError
+from minekeras.io.classes import write_classes
 from minekeras.io.images import resize
 from minekeras.io.parallel import attempt_each
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.base import Network, Pipeline
 from minekeras.tasks.detect.extra import write_sources
 from minekeras.tasks.detect.result import as_detections
-from minekeras.tasks.detect.writing import write_classes, write_sample
+from minekeras.tasks.detect.writing import write_sample
 from minekeras.tasks.generate.conditions import patch_inputs, rearranged, whole_inputs
 
 _NO_INPUT = "a generator takes no input. Give it --count N, or in Python a whole number as a seed"

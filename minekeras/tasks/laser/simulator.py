@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from minekeras.errors import UserError
+from minekeras.io.classes import write_classes
 from minekeras.io.files import files_under, write_text
 from minekeras.io.images import IMAGE_SUFFIXES, read_image, write_image
 from minekeras.tasks.laser.lines import Line, clipped
@@ -163,4 +164,4 @@ def write_dataset(out: Path, count: int, seed: int, size: int = WIDTH, backgroun
         write_image(out / "masks" / f"{name}.png", frame.mask)
         (out / "lines").mkdir(exist_ok=True)
         write_text(out / "lines" / f"{name}.json", json.dumps({"lines": [line.row() for line in frame.lines]}) + "\n")
-    write_text(out / "classes.txt", "".join(f"{name}\n" for name in CLASSES))
+    write_classes(out, CLASSES)

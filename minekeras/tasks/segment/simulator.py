@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from minekeras.io.files import write_text
+from minekeras.io.classes import write_classes
 from minekeras.io.images import write_image
 from minekeras.tasks.scenery import FACE_CLASSES, mining_face, simulations
 
@@ -13,4 +13,4 @@ def write_dataset(out: Path, count: int, seed: int) -> None:
         image, mask = mining_face(rng)
         write_image(out / "images" / f"{name}.jpg", image)
         write_image(out / "masks" / f"{name}.png", mask)
-    write_text(out / "classes.txt", "".join(f"{name}\n" for name in FACE_CLASSES))
+    write_classes(out, FACE_CLASSES)
