@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from minekeras.workflows.reproduce.run import reproduce
     from minekeras.workflows.tools import tool
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "UserError",
     "benchmark",

@@ -5,12 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tqdm import tqdm
-
-T = TypeVar("T")
 
 
 def say(text: str) -> None:
@@ -21,7 +19,7 @@ def say(text: str) -> None:
         print(text, file=sys.stderr)
 
 
-def bar(label: str, total: float, **options: Any) -> "tqdm[Any]":
+def bar(label: str, total: float, **options: Any) -> tqdm[Any]:
     """A progress bar with time left. It shows only for slow jobs, and seldom in a log file."""
     from tqdm import tqdm
 
@@ -29,7 +27,7 @@ def bar(label: str, total: float, **options: Any) -> "tqdm[Any]":
     return tqdm(desc=label, total=total, delay=max(pause, 1), mininterval=pause, maxinterval=pause, **options)
 
 
-def counted(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+def counted[T](items: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield `items` under a progress bar."""
     if total <= 1:
         yield from items

@@ -27,7 +27,7 @@ import numpy as np
 
 from benchmarks.speed.calls import median_ms, report
 
-CORES = os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 Files = Mapping[str, bytes]
 Row = dict[str, Any]
 

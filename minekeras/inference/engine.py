@@ -34,7 +34,7 @@ class Engine(ABC):
     @abstractmethod
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
 
-    def for_callers(self, count: int) -> "Engine":
+    def for_callers(self, count: int) -> Engine:
         """The same graph, set up for `count` threads that call it all the time."""
         return self
 
@@ -61,7 +61,7 @@ class OnnxNetwork(Engine):
         self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider")
 
     def for_callers(self, count: int) -> Engine:
-        spare = max(1, (os.cpu_count() or 1) - count)  # The callers' own threads compute too.
+        spare = max(1, (os.process_cpu_count() or 1) - count)  # The callers' own threads compute too.
         return OnnxNetwork(self._path, gpu=False, threads=spare) if self.device == "CPU" else self
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ from minekeras.inference.device import runner
 from minekeras.inference.engine import Engine
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def _stop(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     with suppress(OSError), process:  # Closes the pipes, which may hold half a message, and waits.
         pass
@@ -52,7 +52,7 @@ class PipedNetwork(Engine):
                 if inputs:
                     runner.send(self._process.stdin, inputs)
                 facts, outputs = runner.receive(self._process.stdout)
-            except (EOFError, OSError, ValueError):
+            except EOFError, OSError, ValueError:
                 self._log.seek(max(0, self._log.seek(0, 2) - 300))
                 last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
                 facts = {"error": f"it stopped{f' after saying: {last}' if last else ''}"}

@@ -74,7 +74,7 @@ def picture(image: np.ndarray, caption: str) -> str:
     return f'<figure><img src="data:image/jpeg;base64,{data}" alt="{text}"><figcaption>{text}</figcaption></figure>'
 
 
-def render(figure: "Figure") -> np.ndarray:
+def render(figure: Figure) -> np.ndarray:
     """A Matplotlib figure as an RGB array."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():

@@ -4,17 +4,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from minekeras.console import counted
 from minekeras.errors import UserError
 
-T = TypeVar("T")
-R = TypeVar("R")
-WORKERS = min(4, os.cpu_count() or 1)
+WORKERS = min(4, os.process_cpu_count() or 1)
 
 
-def attempt_each(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R | UserError]:
+def attempt_each[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R | UserError]:
     """Yield `work(item)` in order, or the `UserError` that it raised. Few results are held at once."""
 
     def attempt(item: T) -> R | UserError:
@@ -33,7 +30,7 @@ def attempt_each(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R | Use
             yield pending.popleft().result()
 
 
-def survey(read: Callable[[T], R], items: Collection[T], problems: list[str]) -> list[R]:
+def survey[T, R](read: Callable[[T], R], items: Collection[T], problems: list[str]) -> list[R]:
     """`read(item)` for each item that can be read. What is wrong with the others is added to `problems`."""
     found = []
     for outcome in counted(attempt_each(read, items), "checking", len(items)):

@@ -1,14 +1,11 @@
 """How far a score may be trusted on a small test set."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
 
-
-def interval(items: Sequence[T], score: Callable[[list[T]], float | None], draws: int = 500) -> list[float] | None:
+def interval[T](items: Sequence[T], score: Callable[[list[T]], float | None], draws: int = 500) -> list[float] | None:
     """The 95% percentile-bootstrap interval of `score`, resampling whole items; None for a single item."""
     if len(items) < 2:
         return None

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from minekeras.errors import UserError
 from minekeras.io.files import files_under
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks import splits
-from minekeras.tasks.sample import S
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import TaskSpec
 
 RESULTS = "results.jsonl"
@@ -32,7 +32,7 @@ def is_shaped(shape: Shape, rank: int, *channels: int) -> bool:
 
 
 @dataclass
-class Dataset(Generic[S]):
+class Dataset[S: Sample]:
     """What a scan found. A data set that is not divided has the one split "all"."""
 
     root: Path
@@ -73,7 +73,7 @@ class Pipeline(ABC):
         raise UserError("this model has no stream; call predict on each input")
 
 
-class Scorer(ABC, Generic[S]):
+class Scorer[S: Sample](ABC):
     """Compares results with labels."""
 
     @abstractmethod
@@ -97,7 +97,7 @@ class Scorer(ABC, Generic[S]):
         """An RGB picture that sets the result beside the truth, and its legend."""
 
 
-class Task(ABC, Generic[S]):
+class Task[S: Sample](ABC):
     """A task's runtime half."""
 
     suffixes: Collection[str]  # Of the files that `predict` takes from a folder. Empty if it takes no input.

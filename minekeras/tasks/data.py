@@ -11,7 +11,7 @@ from minekeras.io.writing import check_output
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
 from minekeras.tasks.base import Choice, Dataset, Task
-from minekeras.tasks.sample import S
+from minekeras.tasks.sample import Sample
 from minekeras.tasks.spec import COUNT, SEED, checked_options
 from minekeras.tasks.splits import near_copies
 
@@ -43,7 +43,7 @@ def training_splits(present: Collection[str]) -> list[str]:
     return [name for name in present if name != "test"]
 
 
-def training_samples(dataset: Dataset[S]) -> list[S]:
+def training_samples[S: Sample](dataset: Dataset[S]) -> list[S]:
     """Those of `train/`, or of a data set that is not divided."""
     if not (samples := dataset.splits.get("train") or dataset.splits.get("all")):
         raise UserError(f"{dataset.root}: nothing in train/ is usable")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +21,12 @@ from minekeras.io.cache import ArrayCache
 from minekeras.networks import replicas
 from minekeras.networks.training_layers import FusedAdam
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.sample import S
+from minekeras.tasks.sample import Sample
 
 Batch = tuple[Any, ...]
 
 
-class Lesson(ABC, Generic[S]):
+class Lesson[S: Sample](ABC):
     """The data and the update step for one model. The trainer owns the loop, the schedule and the files.
 
     The default step descends `loss` with one optimiser. A GAN adds to `optimizers` and `variables` and overrides
@@ -108,10 +108,10 @@ class Lesson(ABC, Generic[S]):
         with replicas.holding(part):
             return {name: loss * part.share for name, loss in self.step(batch, progress).items()}
 
-    def settle(self) -> None:
+    def settle(self) -> None:  # noqa: B027
         """Bring `model` up to date just before it is validated."""
 
-    def conclude(self, model: keras.Model, validation: Sequence[S]) -> None:
+    def conclude(self, model: keras.Model, validation: Sequence[S]) -> None:  # noqa: B027
         """Make last changes, such as calibration, to the `model` with the best weights."""
 
     def figures(

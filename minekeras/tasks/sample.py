@@ -1,7 +1,6 @@
 """What all tasks' samples have in common."""
 
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +13,3 @@ class Sample:
     digest: str  # Content hash.
     scene: str  # Samples of one scene stay on one side of a split; "" if unknown.
     signature: np.ndarray | None = field(compare=False, repr=False)  # Unit vector, alike for near-copies.
-
-
-S = TypeVar("S", bound=Sample)

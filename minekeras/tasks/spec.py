@@ -131,7 +131,7 @@ class TaskSpec:
         """Import the training half for this model."""
         return resolve_name(self.model(model).lesson or self.lesson)
 
-    def task(self) -> "Task[Any]":
+    def task(self) -> Task[Any]:
         """Import the task's runtime half."""
         task: Task[Any] = resolve_name(self.runtime)(self)
         return task

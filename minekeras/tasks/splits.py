@@ -10,7 +10,7 @@ import numpy as np
 from minekeras.errors import UserError
 from minekeras.io.files import child
 from minekeras.io.scaling import resize
-from minekeras.tasks.sample import S, Sample
+from minekeras.tasks.sample import Sample
 
 SPLIT_NAMES = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test", "testing")}
 VALIDATION_SHARE = 0.15
@@ -81,12 +81,12 @@ def stretches(found: list[list[int]], wanted: float, runs: int = STRETCHES) -> I
         yield from ((found[index], wanted * number / runs) for index in run[::-1])
 
 
-def divided(samples: Sequence[S], chosen: set[int]) -> tuple[list[S], list[S]]:
+def divided[S: Sample](samples: Sequence[S], chosen: set[int]) -> tuple[list[S], list[S]]:
     """The samples that train, and those at the `chosen` indices, which validate."""
     return [s for i, s in enumerate(samples) if i not in chosen], [samples[i] for i in sorted(chosen)]
 
 
-def hold_out(samples: Sequence[S], seen: Collection[str] = ()) -> tuple[list[S], list[S]]:
+def hold_out[S: Sample](samples: Sequence[S], seen: Collection[str] = ()) -> tuple[list[S], list[S]]:
     """Divide samples into training and validation, the same way for every seed.
 
     Scenes and near-copies stay whole. Samples whose hashes are in `seen` (by the model that training starts from)

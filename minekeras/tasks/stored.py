@@ -4,15 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from minekeras.errors import UserError
 from minekeras.io.classes import name_key
 from minekeras.io.files import reading
 from minekeras.io.text import read_text
 from minekeras.tasks.base import RESULTS
-
-T = TypeVar("T")
 
 
 def _keys(path: Path, name: str) -> list[str | Path]:
@@ -33,7 +31,7 @@ def class_finder(classes: Sequence[str]) -> Callable[[object], int]:
     return find
 
 
-class StoredRows(Generic[T]):
+class StoredRows[T]:
     """The rows without errors, each passed through `parse`. `expected` says what a row must hold."""
 
     def __init__(self, folder: Path, parse: Callable[[dict[str, Any]], T], expected: str) -> None:

@@ -69,7 +69,7 @@ class Lab(ABC):
 
     data: Path
     seed: int
-    scale: "Scale"
+    scale: Scale
     options: Mapping[str, Any]  # The user's, of `Paper.options`.
 
     @abstractmethod

@@ -22,7 +22,7 @@ def _gpu() -> dict[str, Any] | None:
 def device_name() -> str:
     """The device that TensorFlow will use."""
     gpu = _gpu()
-    return f"CPU ({os.cpu_count()} threads)" if gpu is None else f"GPU ({gpu.get('device_name', 'unnamed')})"
+    return f"CPU ({os.process_cpu_count()} threads)" if gpu is None else f"GPU ({gpu.get('device_name', 'unnamed')})"
 
 
 def local_strategy(most: int) -> tf.distribute.Strategy:

@@ -51,6 +51,6 @@ def cluster_members() -> tuple[list[str], int] | None:
             raise ValueError
         if not (0 <= int(index) < len(jobs[kind]) and all(0 < port < 2**16 for port in ports)):
             raise ValueError
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         raise UserError(f"TF_CONFIG: must list different HOST:PORT addresses and name one, as in {_EXAMPLE}") from None
     return (addresses, int(index) + len(chiefs) * (kind == "worker")) if len(addresses) > 1 else None

@@ -28,7 +28,7 @@ def benchmark(model: PathLike, source: PathLike | None = None, **options: Any) -
         "model": loaded.manifest.model,
         "format": loaded.manifest.export.format if loaded.manifest.export else "run",
         "device": loaded.network.device,
-        "threads": os.cpu_count(),
+        "threads": os.process_cpu_count(),
         "input": "simulated" if source is None else str(source),
         "network_input": [list(batch.shape) for batch in feed],
         "load_ms": load_ms,

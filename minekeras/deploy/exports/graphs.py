@@ -48,7 +48,7 @@ def write_saved_model(signatures: Mapping[str, Function], folder: Path) -> None:
     with TemporaryDirectory(prefix="minekeras-") as scratch:
         try:
             tf.saved_model.save(tf.Module(), scratch, dict(signatures), options)
-        except (tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError):
+        except tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError:
             raise UserError(f"{Path(scratch).parent}: has no room for a temporary copy of the model") from None
         for entry in Path(scratch).rglob("*"):
             if entry.is_file():

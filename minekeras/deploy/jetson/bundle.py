@@ -35,7 +35,7 @@ Copy this folder to the device, and there build one of the two. Each ends by che
 
 Both compute in FP16. If the check fails, run them again with --fp32. `python3 runner.py` repeats the check.
 
-Then, with minekeras installed in Python 3.11 or later:
+Then, with minekeras installed in Python 3.14:
 
     minekeras predict THIS_FOLDER INPUT --out results --python /usr/bin/python3
 

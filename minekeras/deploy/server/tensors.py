@@ -74,7 +74,7 @@ def to_tensor(values: list[Any], name: str, shape: Shape) -> np.ndarray:
             raise ValueError
         with np.errstate(over="ignore"):
             array = array.astype(np.float32)
-    except (ValueError, OverflowError, RuntimeError):
+    except ValueError, OverflowError, RuntimeError:
         raise UserError(f"{name}: must be numbers, in nested lists of equal lengths") from None
     fits = array.ndim == len(shape) and all(size in (None, n) for size, n in zip(shape, array.shape, strict=True))
     if not fits or not array.size:
@@ -86,7 +86,7 @@ def to_bytes(value: Any, name: str) -> bytes:
     """The content of {"b64": ...}, in either of Base64's alphabets."""
     try:
         return base64.b64decode("".join(value["b64"].split()) + "==", "-_")
-    except (TypeError, KeyError, AttributeError, ValueError):
+    except TypeError, KeyError, AttributeError, ValueError:
         raise UserError(f'{name}: must be {{"b64": the file in Base64}}') from None
 
 

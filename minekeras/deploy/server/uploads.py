@@ -64,7 +64,7 @@ class Uploads:
             raise UserError(f"a {self.task} model makes nothing without an input. Send a file to :upload")
         try:
             number = orjson.loads(body[:_LONGEST_CALL])["number"]
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             number = None
         if type(number) is not int or not 0 <= number <= MAX_NUMBER:
             raise UserError(f'the request must be {{"number": N}}, with a whole number from 0 to {MAX_NUMBER:,}')

@@ -4,7 +4,6 @@
 `python3 runner.py` checks the numbers against the stored sample and times the network. With `--pipe` it answers
 `minekeras predict` on standard input and output: a message is a line of JSON and then its tensors, as raw float32.
 """
-# ruff: noqa: UP006, UP035, UP045  (Python 3.6 has no built-in generics)
 
 import argparse
 import ctypes

@@ -30,7 +30,7 @@ def _values(part: str, complain: Callable[[str], None]) -> Iterator[dict[str, An
     while start := _VISIBLE.search(part, place):
         try:
             value, place = _DECODER.raw_decode(part, start.start())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             value = None
         if not isinstance(value, dict | list):
             complain(f"{part[start.start() :].strip()[:60]!r} is not a JSON object or array")
@@ -60,7 +60,7 @@ def message_times(message: dict[str, Any], channels: Collection[str]) -> tuple[n
         times = np.array([float(each) for each in given])
         if not np.isfinite(times).all():
             raise ValueError
-    except (TypeError, ValueError, IndexError, OverflowError):
+    except TypeError, ValueError, IndexError, OverflowError:
         raise UserError(f"{key} {str(message[key])[:40]} is not a number or an ISO 8601 time") from None
     scale, clock = time_scale(key, times) or (1.0, "own")
     return times * scale, clock

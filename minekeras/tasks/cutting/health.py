@@ -20,7 +20,7 @@ class Vitals(NamedTuple):
     pinned: np.ndarray  # The share of samples that equal the window's highest or lowest.
 
     @classmethod
-    def joined(cls, parts: Sequence["Vitals"]) -> "Vitals":
+    def joined(cls, parts: Sequence[Vitals]) -> Vitals:
         """The windows of all parts."""
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 

@@ -98,7 +98,7 @@ class SensorListener(Listener):
         try:
             with np.errstate(over="ignore"):
                 names, values = self._values(message, hint)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise UserError("a message's samples must be numbers, or lists of numbers of one length") from None
         if times is not None and len(times) not in (1, len(values)):
             raise UserError(f"a message has {len(times)} times for {len(values)} samples")

@@ -19,7 +19,7 @@ def as_samples(given: Any, sensor: Expected) -> np.ndarray:
     """A user's array as float32 (samples, channels) for this sensor."""
     try:
         values = np.asarray(given, np.float32)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UserError(f"{sensor.name}: its samples must be an array of numbers") from None
     if values.ndim == 1 and (len(sensor.channels) == 1 or not len(values)):
         values = values.reshape(-1, len(sensor.channels))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.lesson import Lesson
-from minekeras.tasks.sample import S
+from minekeras.tasks.sample import Sample
 
 # isort: split
 import keras
@@ -14,7 +14,7 @@ import tensorflow as tf
 REACH = 20  # The average reaches back over about one in this many of the steps so far.
 
 
-class AveragedLesson(Lesson[S]):
+class AveragedLesson[S: Sample](Lesson[S]):
     """Trains `live`, with the first optimiser. `model`, which is validated and saved, follows it slowly.
 
     That smooths a GAN's oscillation, and the statistics of batch normalisation, which jump with each small batch.

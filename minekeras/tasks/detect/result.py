@@ -15,7 +15,7 @@ class Detections:
     scores: np.ndarray
     indices: np.ndarray  # Into `classes`.
     classes: list[str]
-    down_to: "Callable[[float], Detections] | None" = field(default=None, repr=False)  # The same at another threshold.
+    down_to: Callable[[float], Detections] | None = field(default=None, repr=False)  # The same at another threshold.
 
     def __len__(self) -> int:
         return len(self.xyxy)

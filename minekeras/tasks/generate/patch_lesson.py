@@ -49,7 +49,9 @@ class PatchLesson(AdversarialLesson):
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
         fake = tf.stop_gradient(self.live(list(batch[1:]), training=True))
-        return tf.add_n(list(map(HINGE.critic, self._judge(batch[0], batch)[0], self._judge(fake, batch)[0])))
+        return tf.add_n(
+            list(map(HINGE.critic, self._judge(batch[0], batch)[0], self._judge(fake, batch)[0], strict=True))
+        )
 
     def loss(self, batch: Batch) -> tf.Tensor:
         scores, features = self._judge(self.live(list(batch[1:]), training=True), batch)

@@ -54,7 +54,7 @@ class Line:
         """The points that lie these shares of the way from the first end to the second."""
         return np.asarray(self.ends[0] + shares[:, None] * (self.ends[1] - self.ends[0]))
 
-    def shifted(self, offsets: np.ndarray, uncertainty: float = 0.0) -> "Line":
+    def shifted(self, offsets: np.ndarray, uncertainty: float = 0.0) -> Line:
         """The line with each end moved across it."""
         return Line(self.ends + np.outer(offsets, self.normal), uncertainty)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,13 +17,12 @@ from minekeras.tasks.laser.paper import enhance_red
 from minekeras.tasks.laser.result import Beams
 from minekeras.tasks.splits import NEAR_COPY, image_signature
 
-T = TypeVar("T")
 Named = Sequence[tuple[Path, str]]  # Each file, with a name for its output that no other has.
 BLOCKED = 0.4  # A frame is blocked if it shows detail in less than this share of the typical frame's area.
 MOVED = 0.005  # A beam has moved if it did so by this share of the frame's longer side.
 
 
-def _each(work: Callable[[Path, str], T], files: Named) -> tuple[list[T], list[str]]:
+def _each[T](work: Callable[[Path, str], T], files: Named) -> tuple[list[T], list[str]]:
     """What `work` gives for the frames that can be read, and the errors of the others, which are also printed."""
     errors: list[str] = []
     done = survey(lambda job: work(*job), files, errors)

@@ -80,7 +80,7 @@ class Coding:
         lookup[list(raw.marks)] = [self.index(mark) for mark in raw.marks.values()]
         return cv2.LUT(raw.pixels, lookup).reshape(raw.pixels.shape)
 
-    def onto(self, classes: list[str]) -> "Coding":
+    def onto(self, classes: list[str]) -> Coding:
         """The same coding with the indices that the names have in `classes`. Marks of other classes become unknown."""
 
         def plain(name: str) -> str:

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import keras
 import numpy as np
@@ -17,10 +16,9 @@ from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.models.frame import coarse_model
 
 CROP = 224
-L = TypeVar("L", bound=LabelledImage)
 
 
-class CropLesson(Lesson[L]):
+class CropLesson[L: LabelledImage](Lesson[L]):
     """Trains on crops of frames at the working size. The loss is taken before the logits are scaled up."""
 
     def __init__(self, model: keras.Model, manifest: Manifest, samples: Sequence[L], scratch: Path) -> None:

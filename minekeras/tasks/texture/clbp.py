@@ -10,7 +10,7 @@ and 5, and values within `TIE` grey levels of each other are tied, so that round
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -19,7 +19,6 @@ TIE = 1e-3
 MAX_POINTS = 64
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # The weights that make RGB grey.
 KINDS = ("lbp", "clbp", "improved-clbp")
-T = TypeVar("T")
 
 
 class Clbp(NamedTuple):
@@ -60,7 +59,7 @@ def taps(radius: float, points: int) -> list[list[tuple[int, int, float]]]:
     ]
 
 
-def upper_median(planes: list[T], minimum: Callable[[T, T], T], maximum: Callable[[T, T], T]) -> T:
+def upper_median[T](planes: list[T], minimum: Callable[[T, T], T], maximum: Callable[[T, T], T]) -> T:
     """Element by element, the least of the values that are at or above their median (Eq. 11).
 
     A value reaches the median exactly when it reaches this one. It is found by those comparisons of Batcher's sorting
