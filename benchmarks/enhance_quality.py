@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import minekeras
-from minekeras.io.contrast import clahe, gamma_correct
+from minekeras.imaging.contrast import clahe, gamma_correct
+from minekeras.imaging.noise import add_gaussian
 from minekeras.io.images import read_image
-from minekeras.io.noise import add_gaussian
 from minekeras.scores.fidelity import psnr, ssim
 
 Enhancer = Callable[[np.ndarray], np.ndarray]

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 
 import minekeras
+from minekeras.imaging.scaling import resize
 from minekeras.inference.timing import timings
-from minekeras.io.scaling import resize
 
 
 def milliseconds(folders: list[Path], size: list[int] | None) -> np.ndarray:
     """For each export, of its network and of `predict`. They take turns, so that a busy spell slows them alike."""
     calls = []
     for model in map(minekeras.load, folders):
-        example = resize(model.pipeline.example(), *size) if size else model.pipeline.example()
-        calls += [partial(model.network, *model.pipeline.feed(example)), partial(model.predict, example)]
+        example = resize(model.example(), *size) if size else model.example()
+        calls += [partial(model.network, *model.feed(example)), partial(model.predict, example)]
     rounds = [[np.median(timings(call, 0.15)) for call in calls] for _ in range(5)]
     return np.median(rounds, axis=0).reshape(-1, 2)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import minekeras
-from minekeras.tasks.data import scan
+from minekeras.contracts.scanning import scan
 
 SIMULATED = {"laser": {"size": 608}, "detect": {"side": 128}}
 TRAINED = {"segment": {"steps": 600, "size": 384, "crop": 160, "dark": False}, "detect": {"steps": 800}}

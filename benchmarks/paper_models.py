@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import minekeras
+from minekeras.imaging.scaling import resize
 from minekeras.inference.timing import timings
-from minekeras.io.scaling import resize
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -26,6 +26,6 @@ if __name__ == "__main__":
         train = partial(minekeras.train, given.task, given.data, minutes=0.001, batch_size=2, size=given.size)
         models = {name: minekeras.load(train(Path(folder, name), model=name)) for name in ("lite", *given.models)}
     for frame in given.frames.split(","):
-        image = resize(models["lite"].pipeline.example(), *map(int, frame.split("x")))
+        image = resize(models["lite"].example(), *map(int, frame.split("x")))
         times = {name: np.median(timings(partial(model.predict, image), 1)) for name, model in models.items()}
         print(f"{frame}:", "; ".join(f"{name} {ms:.2f} ms, {ms / times['lite']:.1f}x" for name, ms in times.items()))

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import minekeras
-from minekeras.io.noise import add_gaussian, add_impulses
-from minekeras.tasks.data import scan
+from minekeras.contracts.scanning import scan
+from minekeras.imaging.noise import add_gaussian, add_impulses
 
 WAYS = {
     "nothing": {"dark": False},
@@ -45,7 +45,7 @@ def report(run: Path | str, data: Path) -> None:
             rng = np.random.default_rng(0)
             frames = (add_gaussian(each.read_image() * np.float32(brightness), deviation, rng) for each in samples)
             results = (model.predict(add_impulses(frame, share, rng, whole=False)) for frame in frames)
-            scores[name] = round(scorer.summarise(list(map(scorer.tally, samples, results, strict=False)))["miou"], 3)
+            scores[name] = round(scorer.summarise(list(map(scorer.tally, samples, results, strict=True)))["miou"], 3)
         print(Path(run).name, split, scores, flush=True)
 
 

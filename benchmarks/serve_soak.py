@@ -18,9 +18,9 @@ from PIL import Image
 
 import minekeras
 from benchmarks.speed.interfaces import FORM, PREDICT, UPLOAD, Request, form, our_server, post, serving
+from minekeras.concurrency.parallel import WORKERS
 from minekeras.io.files import files_under
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.parallel import WORKERS
 
 CLIENTS = 16
 

@@ -18,9 +18,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import minekeras
+from minekeras.contracts.scanning import scan
 from minekeras.io.images import as_rgb
 from minekeras.tasks import task_spec
-from minekeras.tasks.data import scan
 from minekeras.tasks.texture.sweep import noise_sweep, training_noise
 
 UNSEEN = {  # Kinds of damage that no training adds.

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 import minekeras
+from minekeras.datasets.scenery import mining_face
 from minekeras.io.files import natural_key
 from minekeras.io.images import write_image
 from minekeras.runs.folder import STARTERS, RunFolder
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.scenery import mining_face
 
 
 def copy(files: Iterable[Path], folder: Path) -> None:

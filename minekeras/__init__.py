@@ -3,6 +3,7 @@
 The functions here mirror the commands. Each is imported on first use, so that prediction never loads TensorFlow.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,18 @@ if TYPE_CHECKING:
     from minekeras.deploy.server.run import serve
     from minekeras.inference.evaluation import evaluate
     from minekeras.inference.files import predict
-    from minekeras.inference.model import load
-    from minekeras.tasks.data import check, simulate
+    from minekeras.inference.loading import load
     from minekeras.training.run import train
     from minekeras.workflows.benchmark import benchmark
+    from minekeras.workflows.datasets import check, simulate
     from minekeras.workflows.demo import demo
     from minekeras.workflows.reproduce.run import reproduce
     from minekeras.workflows.tools import tool
+
+# The libraries read these when they are first imported, whichever module does that.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 __version__ = "0.4.0"
 __all__ = [
@@ -40,15 +46,15 @@ __all__ = [
 
 _HOMES = {
     "benchmark": "workflows.benchmark",
-    "check": "tasks.data",
+    "check": "workflows.datasets",
     "demo": "workflows.demo",
     "evaluate": "inference.evaluation",
     "export": "deploy.exports.run",
-    "load": "inference.model",
+    "load": "inference.loading",
     "predict": "inference.files",
     "reproduce": "workflows.reproduce.run",
     "serve": "deploy.server.run",
-    "simulate": "tasks.data",
+    "simulate": "workflows.datasets",
     "tool": "workflows.tools",
     "train": "training.run",
 }

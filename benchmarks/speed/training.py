@@ -7,15 +7,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
-
-# isort: split
 import tensorflow as tf
 
 from benchmarks.speed.calls import report
 from minekeras.runs.manifest import Manifest
+from minekeras.steps.lesson import Batch, Lesson
 from minekeras.tasks import task_spec
-from minekeras.tasks.lesson import Batch, Lesson
 from minekeras.training.data import read_data
 from minekeras.training.hardware import choose_precision, training_copy
 from minekeras.training.models import build_model

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 import minekeras
+from minekeras.contracts.options import COUNT, SEED, Option
+from minekeras.contracts.spec import TaskSpec
 from minekeras.deploy.exports.options import EXPORT_OPTIONS
 from minekeras.deploy.server.options import SERVE_OPTIONS
 from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS
-from minekeras.inference.options import ENGINE_OPTIONS
+from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
 from minekeras.io.addresses import without_secrets
 from minekeras.tasks import TASKS, task_spec
-from minekeras.tasks.spec import COUNT, SEED, Option, TaskSpec
 from minekeras.training.settings import SETTING_OPTIONS
 from minekeras.workflows.reproduce.options import REPRODUCE_OPTIONS, papers, task_options
 
@@ -79,7 +80,7 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("task", metavar="TASK", help="; ".join(f"{spec.name}: {spec.summary}" for spec in specs))
         if model:
             sub.add_argument("models" if many else "model", metavar="MODEL", nargs="+" if many else None, help=model)
-            _add_common(sub, "engine", ENGINE_OPTIONS)
+            _add_common(sub, "model", (TRUST_CHECK, *ENGINE_OPTIONS))
             _add_task_options(sub, lambda spec: (*spec.data_options, *spec.predict_options))
         sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
         return sub

@@ -17,7 +17,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)  # A write that fails so na
 
 def _lines(facts: Mapping[str, Any], indent: str = "") -> list[str]:
     """A result as indented text: short things on one line, tables and messages one to a line."""
-    from minekeras.io.pages import plain
+    from minekeras.reports.pages import plain
 
     lines = []
     for name, value in facts.items():

@@ -1,42 +1,19 @@
-"""What every engine offers, and the usual one: ONNX Runtime, with its telemetry off."""
+"""The usual engine: ONNX Runtime, with its telemetry off."""
 
 import os
-from abc import ABC, abstractmethod
 from pathlib import Path
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, at import.
 
 import numpy as np
 import onnxruntime
 
 from minekeras.io.files import reading
-from minekeras.runs.manifest import Shapes
+from minekeras.runs.graph import Engine, output_name
 
 onnxruntime.disable_telemetry_events()
 
 _CPU = "CPUExecutionProvider"
 # TensorRT is left out: it takes minutes to build an engine for each input size.
 _GPUS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
-
-
-def output_name(index: int) -> str:
-    """What a graph's output is called in every export, and by the server."""
-    return f"output_{index}"
-
-
-class Engine(ABC):
-    """A graph as a function from float32 input batches to output batches. Threads may share it."""
-
-    device: str
-    inputs: Shapes
-    outputs: Shapes
-
-    @abstractmethod
-    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
-
-    def for_callers(self, count: int) -> Engine:
-        """The same graph, set up for `count` threads that call it all the time."""
-        return self
 
 
 def _shape(tensor: onnxruntime.NodeArg) -> list[int | None]:

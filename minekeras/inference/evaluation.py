@@ -6,23 +6,27 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from minekeras.concurrency.parallel import attempt_each
 from minekeras.console import counted, say
+from minekeras.contracts.options import checked_options
+from minekeras.contracts.scanning import scan
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.dataset import Dataset
+from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
-from minekeras.inference.model import load
+from minekeras.inference.loading import load
 from minekeras.io.files import PathLike
-from minekeras.io.parallel import attempt_each
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.bootstrap import interval
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset, Scorer
-from minekeras.tasks.data import scan
-from minekeras.tasks.sample import Sample
-from minekeras.tasks.spec import checked_options
 
 
 def tally_all(scorer: Scorer[Any], samples: Sequence[Sample], result_of: Callable[[Sample], Any]) -> list[Any]:
-    """Each sample's tally. One that fails stops the scoring: leaving it out would flatter the score."""
-    outcomes = attempt_each(lambda sample: scorer.tally(sample, result_of(sample)), samples)
+    """The tally of the network's answer for each sample, trusted or not.
+
+    One that fails stops the scoring: leaving it out would flatter the score.
+    """
+    outcomes = attempt_each(lambda sample: scorer.tally(sample, result_of(sample).raw), samples)
     tallies = []
     for outcome in counted(outcomes, "scoring", len(samples)):
         if isinstance(outcome, UserError):
@@ -65,7 +69,7 @@ def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = Non
     manifest = None
     if predictions is None:
         loaded = load(model, **options)
-        task, manifest, options = loaded.task, loaded.manifest, loaded.options
+        task, manifest, options = loaded.task, loaded.manifest, dict(loaded.options)
         dataset = scan(task, data, options, lambda present: [scored_split(present)], manifest)
     else:
         spec = task_spec(str(model))

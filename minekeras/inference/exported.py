@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from minekeras.concurrency.parallel import WORKERS
 from minekeras.console import muted_stderr, say
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
-from minekeras.inference.engine import Engine, OnnxNetwork
+from minekeras.inference.engine import OnnxNetwork
 from minekeras.inference.pipe import PipedNetwork
 from minekeras.io.files import reading
-from minekeras.io.parallel import WORKERS
 from minekeras.runs.folder import RunFolder
+from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Export
 
 

@@ -4,22 +4,25 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from minekeras.concurrency.parallel import WORKERS, attempt_each
 from minekeras.console import counted, say
+from minekeras.contracts.options import checked_options
+from minekeras.contracts.predictor import Predictor
+from minekeras.contracts.result import Row
 from minekeras.errors import UserError
 from minekeras.inference.live.follow import follow
 from minekeras.inference.live.inputs import BROKERS, VIDEO_SUFFIXES, live_input
 from minekeras.inference.live.options import LIVE_OPTIONS
-from minekeras.inference.live.output import Output
-from minekeras.inference.model import Model, load
+from minekeras.inference.loading import for_workers, load
+from minekeras.inference.sinks import RowSink
 from minekeras.io.addresses import Address, is_address, without_secrets
 from minekeras.io.files import PathLike, files_under
-from minekeras.io.parallel import WORKERS, attempt_each
+from minekeras.io.pictures import save_pictures
 from minekeras.io.writing import check_output
-from minekeras.tasks.frames import FramePipeline
-from minekeras.tasks.spec import checked_options
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,13 @@ def named_inputs(
     return list(found.items())
 
 
-def _predict_files(loaded: Model, jobs: Sequence[tuple[Path, str]], output: Output) -> None:
-    with loaded.side_by_side() if len(jobs) > 2 * WORKERS else nullcontext(loaded.pipeline) as pipeline:
-        outcomes = attempt_each(lambda job: list(pipeline.write(job[0], output.folder, job[1])), jobs)
+def _predict_files(loaded: Predictor[Any], jobs: Sequence[tuple[Path, str]], output: RowSink) -> None:
+    with for_workers(loaded) if len(jobs) > 2 * WORKERS else nullcontext(loaded) as predictor:
+
+        def work(job: tuple[Path, str]) -> list[Row]:
+            return list(predictor.predict_file(job[0], partial(save_pictures, output.folder, job[1])))
+
+        outcomes = attempt_each(work, jobs)
         for (source, _), outcome in zip(jobs, counted(outcomes, "predicting", len(jobs)), strict=True):
             if isinstance(outcome, UserError):
                 output.fail(source, outcome)
@@ -83,17 +90,17 @@ def _predict_files(loaded: Model, jobs: Sequence[tuple[Path, str]], output: Outp
                 output.write(source, outcome)
 
 
-def _create(loaded: Model, folder: Path) -> list[dict[str, Any]]:
-    with loaded.side_by_side() as pipeline:
-        return list(pipeline.create(folder))
+def _create(loaded: Predictor[Any], folder: Path) -> list[Row]:
+    with for_workers(loaded) as predictor:
+        return list(predictor.create(folder))
 
 
-def _files(loaded: Model, texts: Sequence[str]) -> tuple[list[tuple[Path, str]], list[tuple[Path, str]]]:
+def _files(loaded: Predictor[Any], texts: Sequence[str]) -> tuple[list[tuple[Path, str]], list[tuple[Path, str]]]:
     """The files and the videos that these files and folders hold."""
-    kinds = VIDEO_SUFFIXES if isinstance(loaded.pipeline, FramePipeline) else frozenset()
+    kinds = VIDEO_SUFFIXES if loaded.takes == "image" else frozenset()
 
     def contents(folder: Path) -> list[Path]:
-        return [*loaded.task.inputs(folder, loaded.manifest), *(files_under(folder, kinds) if kinds else ())]
+        return [*loaded.inputs(folder), *(files_under(folder, kinds) if kinds else ())]
 
     jobs = named_inputs(texts, contents, {*loaded.task.suffixes, *kinds})
     videos = [job for job in jobs if job[0].suffix.lower() in kinds]
@@ -123,7 +130,7 @@ def predict(
     broker = Address.parse(how.pop("mqtt"), BROKERS) if "mqtt" in how else None
     created = [] if found else _create(loaded, folder)
 
-    with closing(Output(folder, broker)) as output:
+    with closing(RowSink(folder, broker)) as output:
         if found:
             say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
         output.write(None, created)

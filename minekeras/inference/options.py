@@ -1,7 +1,10 @@
 """The options that say how a model's network is run."""
 
-from minekeras.tasks.spec import Option
+from minekeras.contracts.options import Option
 
+TRUST_CHECK = Option(
+    "trust_check", bool, "withhold the answer for input that is unfit or unlike the training data (default on)"
+)
 ENGINE_OPTIONS: tuple[Option, ...] = (
     Option("python", str, "for a Jetson bundle: the Python that has TensorRT or TensorFlow, such as /usr/bin/python3"),
     Option(

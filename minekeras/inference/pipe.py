@@ -13,7 +13,7 @@ import numpy as np
 
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
-from minekeras.inference.engine import Engine
+from minekeras.runs.graph import Engine
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -13,8 +13,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import resize, shrink
 from minekeras.io.addresses import Address
-from minekeras.io.scaling import resize, shrink
 
 MAX_PIXELS = 40_000_000
 TIMEOUT = 10.0  # Seconds that a stream may take to answer, or stay silent.

@@ -7,6 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from minekeras.runs.graph import Engine, output_name
+
 
 def call_model(model: keras.Model, inputs: Sequence[Any], training: bool = False) -> list[Any]:
     """The model's outputs as a list, for its inputs as a list."""
@@ -28,7 +30,15 @@ def traced(model: keras.Model) -> Callable[..., list[tf.Tensor]]:
     return tf.function(forward, input_signature=signature(model), autograph=False)
 
 
-def keras_network(model: keras.Model) -> Callable[..., list[np.ndarray]]:
-    """The model in inference mode, from arrays to arrays. It follows later changes of the weights."""
-    forward = traced(model)
-    return lambda *inputs: [output.numpy() for output in forward(*inputs)]
+class KerasNetwork(Engine):
+    """A Keras model in inference mode, from arrays to arrays. It follows later changes of the weights."""
+
+    device = "TensorFlow"
+
+    def __init__(self, model: keras.Model) -> None:
+        self._forward = traced(model)
+        self.inputs = {tensor.name: list(tensor.shape) for tensor in model.inputs}
+        self.outputs = {output_name(index): list(tensor.shape) for index, tensor in enumerate(model.outputs)}
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        return [output.numpy() for output in self._forward(*inputs)]

@@ -1,10 +1,16 @@
 """Twins of `io.scaling` and `io.contrast` in TensorFlow, for the SavedModel's signature for encoded images.
 
-An image is (H, W, 3) float32 RGB, with whole numbers from 0 to 255. A task's `twin.py` makes its `prepare` of these.
+An image is (H, W, 3) float32 RGB, with whole numbers from 0 to 255.
+A task's `graph_preprocessing.py` makes its `prepare` of these.
 """
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+from minekeras.imaging.scaling import STRIDE
 
 _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
 _TO_XYZ = (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).T.astype(np.float32)  # Relative to white.
@@ -109,3 +115,10 @@ def clahe(image: tf.Tensor, clip: float = 2.0, tiles: int = 8) -> tf.Tensor:
     xyz = tf.where(roots > 6 / 29, roots**3, (roots - 16 / 116) / 7.787)
     rgb = tf.clip_by_value(tf.tensordot(xyz, np.linalg.inv(_TO_XYZ), 1), 0, 1)
     return _levels(255 * tf.where(rgb > 0.0031308, 1.055 * rgb ** (1 / 2.4) - 0.055, 12.92 * rgb))
+
+
+def at_working_size(image: tf.Tensor, preprocessing: Mapping[str, Any]) -> tf.Tensor:
+    """The image at `scaling.working_size`."""
+    scale = preprocessing["size"] / tf.reduce_max(sides(image))
+    rounded = tf.maximum(tf.round(sides(image) * scale / STRIDE), 1) * STRIDE
+    return resize(image, tf.where(scale == 1, sides(image), rounded))

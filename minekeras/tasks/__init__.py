@@ -1,9 +1,16 @@
 """The registry of tasks. A new task is one folder and one line here."""
 
+from collections.abc import Mapping
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
+from minekeras.contracts.spec import TaskSpec
 from minekeras.errors import UserError
-from minekeras.tasks.spec import TaskSpec
+
+if TYPE_CHECKING:
+    from minekeras.contracts.predictor import Predictor
+    from minekeras.runs.graph import Engine
+    from minekeras.runs.manifest import Manifest
 
 TASKS = {
     "segment": "minekeras.tasks.segment.spec",
@@ -22,3 +29,9 @@ def task_spec(name: str) -> TaskSpec:
         raise UserError(f"unknown task {name!r}. The tasks are: {', '.join(TASKS)}")
     spec: TaskSpec = import_module(TASKS[name]).SPEC
     return spec
+
+
+def make_predictor(manifest: Manifest, network: Engine, options: Mapping[str, Any] | None = None) -> Predictor[Any]:
+    """The predictor of the manifest's task around a network, with checked options of `predict`."""
+    task = task_spec(manifest.task).task()
+    return task.predictor(task, manifest, network, options or {})

@@ -5,10 +5,6 @@ from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
-
-import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
-
-# isort: split
 import tensorflow as tf
 
 from minekeras.console import muted_stderr, say

@@ -5,14 +5,15 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from minekeras.console import say
+from minekeras.contracts.scanning import findings, scan, training_samples, training_splits
+from minekeras.contracts.spec import TaskSpec
+from minekeras.contracts.task import Scorer, Task
+from minekeras.datasets.dataset import Dataset
+from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
-from minekeras.io.pages import plain
+from minekeras.reports.pages import plain
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Dataset, Scorer, Task
-from minekeras.tasks.data import findings, scan, training_samples, training_splits
-from minekeras.tasks.sample import Sample
-from minekeras.tasks.spec import TaskSpec
 
 _PROBLEMS_SHOWN = 10
 

@@ -8,23 +8,22 @@ from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
 from typing import Any
 
-import minekeras.networks  # Must come first, to keep TensorFlow quiet.
-
-# isort: split
 import keras
 import numpy as np
 import tensorflow as tf
 from filelock import FileLock, Timeout
 
+import minekeras
 from minekeras.console import say
+from minekeras.contracts.task import Scorer, Task
+from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
-from minekeras.inference.model import load
-from minekeras.networks.calls import keras_network
+from minekeras.inference.loading import load
+from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Scorer, Task
-from minekeras.tasks.sample import Sample
+from minekeras.tasks import make_predictor
 from minekeras.training.cluster import Cluster
 from minekeras.training.graph import export_onnx
 from minekeras.training.hardware import choose_precision, device_name, local_strategy, training_copy
@@ -93,10 +92,10 @@ def fit(
     if team.size > 1:
         _follow_chief(team, run, model)
 
-    pipeline = task.pipeline(manifest, keras_network(model), {})
+    predictor = make_predictor(manifest, KerasNetwork(model), {})
 
     def validate() -> float | None:
-        tallies = tally_all(scorer, validation, lambda sample: pipeline.predict(task.source(sample)))
+        tallies = tally_all(scorer, validation, predictor.predict_sample)
         score: float | None = scorer.summarise(tallies)[spec.score]
         return score
 
@@ -116,7 +115,7 @@ def fit(
         save_model(model, run.keras)
         loop.state.write_history(run.history)
         if not bare:
-            export_onnx(model, run.onnx, pipeline.feed(pipeline.example()))
+            export_onnx(model, run.onnx, predictor.feed(predictor.example()))
             manifest.write(run.manifest)  # The report is of the model as it loads, with what `conclude` has chosen.
             figures = partial(lesson.figures, model, validation)
             manifest.scores = write_report(load(run.path), manifest, scorer, validation, loop.state.history, figures)

@@ -11,11 +11,11 @@ import numpy as np
 import tensorflow as tf
 
 from minekeras import console
+from minekeras.concurrency.stopping import stop_request
+from minekeras.contracts.spec import TaskSpec
 from minekeras.io.files import reading
-from minekeras.io.stopping import stop_request
 from minekeras.runs.folder import RunFolder
-from minekeras.tasks.lesson import Lesson
-from minekeras.tasks.spec import TaskSpec
+from minekeras.steps.lesson import Lesson
 from minekeras.training.models import save_model
 from minekeras.training.schedule import Schedule
 from minekeras.training.state import State

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.predictor import Predictor
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.sample import Sample
 from minekeras.inference.evaluation import scores_with_interval, tally_all
-from minekeras.inference.model import Model
-from minekeras.io import pages
+from minekeras.reports import pages
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Scorer
-from minekeras.tasks.sample import Sample
 
 SHOWN = 3
 
 
 def write_report(
-    model: Model,
+    model: Predictor[Any],
     manifest: Manifest,
     scorer: Scorer[Any],
     validation: Sequence[Sample],

@@ -8,13 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from minekeras.contracts.options import SEED
+from minekeras.contracts.spec import TaskSpec
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
 from minekeras.io.writing import check_output
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.spec import SEED, TaskSpec
 from minekeras.training.data import read_data
 from minekeras.training.settings import new_settings, require_same, resumed_settings
 from minekeras.training.state import State
@@ -94,6 +95,7 @@ def train(
 def needing_tensorflow(module: str) -> Any:
     """Import a module of this package that needs TensorFlow."""
     try:
+        import_module("minekeras.networks")  # It mutes what TensorFlow prints before any log level applies.
         return import_module(f"minekeras.{module}")
     except ModuleNotFoundError as error:
         raise UserError(f"training needs {error.name}, which a prediction-only install lacks") from error

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from minekeras.contracts.options import Option, checked_options
+from minekeras.contracts.spec import TaskSpec
 from minekeras.errors import UserError
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.spec import Option, TaskSpec, checked_options
 
 BUDGET_OPTIONS = (
     Option("epochs", int, "stop after this many passes over the data", (1, 1_000_000)),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minekeras.inference.model import load
+from minekeras.inference.loading import load
 from minekeras.inference.timing import timings
 from minekeras.io.files import PathLike
 
@@ -20,8 +20,8 @@ def benchmark(model: PathLike, source: PathLike | None = None, **options: Any) -
     start = time.perf_counter()
     loaded = load(model, **options)
     load_ms = (time.perf_counter() - start) * 1000
-    example = loaded.pipeline.example() if source is None else Path(source)
-    feed = loaded.pipeline.feed(example)
+    example = loaded.example() if source is None else Path(source)
+    feed = loaded.feed(example)
     whole = timings(lambda: loaded.predict(example))
     return {
         "task": loaded.manifest.task,

@@ -3,15 +3,16 @@
 from pathlib import Path
 
 from minekeras.console import say
+from minekeras.contracts.scanning import scan
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.files import predict
-from minekeras.inference.model import load
-from minekeras.io import pages
+from minekeras.inference.loading import load
 from minekeras.io.files import PathLike
 from minekeras.io.writing import check_output
+from minekeras.reports import pages
 from minekeras.tasks import TASKS, task_spec
-from minekeras.tasks.data import scan, simulate
 from minekeras.training.run import train
+from minekeras.workflows.datasets import simulate
 
 TRAINING_SAMPLES, NEW_SAMPLES, SHOWN = 48, 8, 3
 

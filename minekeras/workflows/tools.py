@@ -7,7 +7,7 @@ from typing import Any
 
 from minekeras.errors import UserError
 from minekeras.inference.files import named_inputs
-from minekeras.inference.model import load
+from minekeras.inference.loading import load
 from minekeras.io.files import PathLike, files_under
 from minekeras.io.writing import check_output
 from minekeras.tasks import TASKS, task_spec

@@ -152,7 +152,7 @@ def test_the_saved_model_runs_where_minekeras_cannot_be_imported(tmp_path):
     assert [minekeras.load(path).manifest.task for path in (out / "1", out / "2", out)] == ["segment", *["texture"] * 2]
 
     model = minekeras.load("segment")
-    (feed,) = model.pipeline.feed(image)
+    (feed,) = model.feed(image)
     np.save(tmp_path / "image.npy", feed)
     np.save(tmp_path / "file.npy", np.array([save(tmp_path / "image.png", image).read_bytes()]))
     script = (

@@ -17,7 +17,7 @@ import minekeras
 from minekeras import UserError
 from minekeras.deploy.jetson.operators import faults
 from minekeras.runs.folder import starter_names
-from minekeras.tasks import TASKS, task_spec
+from minekeras.tasks import TASKS, make_predictor, task_spec
 
 # Where it is not the first of the task's published models.
 MAIN = {"laser": "rceau-net", "cutting": "resnet"}
@@ -119,11 +119,11 @@ def untrained(task, name, folder, monkeypatch, **options):
 
     def keep(runtime, run, manifest, *_):
         fit.keras.utils.set_random_seed(0)
-        model, pipeline = fit.build_model(manifest), runtime.pipeline(manifest, None, {})
+        model, predictor = fit.build_model(manifest), make_predictor(manifest, None, {})
         rng = np.random.default_rng(0)  # A layer that starts at zero would hide all before it.
         model.set_weights([each if each.any() else rng.uniform(0, 0.05, each.shape) for each in model.get_weights()])
         fit.save_model(model, run.keras)
-        fit.export_onnx(model, run.onnx, pipeline.feed(pipeline.example()))
+        fit.export_onnx(model, run.onnx, predictor.feed(predictor.example()))
         manifest.write(run.manifest)
 
     monkeypatch.setattr(fit, "fit", keep)
@@ -138,12 +138,12 @@ def test_each_bundle_runs_through_the_pipe_in_the_old_pythons(task, name, tmp_pa
     tensorflow, python36 = old_python("MINEKERAS_TF27"), old_python("MINEKERAS_PY36")
     run = task if name == "lite" and task in starter_names() else untrained(task, name, tmp_path, monkeypatch)
     source, bundle = minekeras.load(run), minekeras.export(run, tmp_path / "bundle", "jetson")
-    feed = [np.concatenate([batch, batch * 0.9]) for batch in source.pipeline.feed(source.pipeline.example())]
+    feed = [np.concatenate([batch, batch * 0.9]) for batch in source.feed(source.example())]
     for python, engine in ((tensorflow, "tensorflow"), (python36, "onnxruntime")):
         model = minekeras.load(bundle, python=python, engine=engine)
         for found, expected in zip(model.network(*feed), source.network(*feed), strict=True):
             np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
-        assert type(model.predict(model.pipeline.example())) is type(source.predict(source.pipeline.example()))
+        assert type(model.predict(model.example())) is type(source.predict(source.example()))
     assert "is fixed at" not in capsys.readouterr().err  # So all of that went through the pipe.
 
 

@@ -286,7 +286,7 @@ def test_a_recording_gives_the_rows_of_predict(listener, tmp_path):
 def test_several_inputs_go_by_name(listener):
     client, run, folder = listener
     model = minekeras.load(run)
-    fast, slow = (batch.tolist() for batch in model.pipeline.feed(folder))
+    fast, slow = (batch.tolist() for batch in model.feed(folder))
     logits = client.post("/v1/models/drum:predict", json={"instances": [{"sensor2": slow[0], "sensor1": fast[0]}]})
     odds = np.exp(logits.json()["predictions"][0])
     np.testing.assert_allclose(odds / odds.sum(), model.predict(folder).probabilities[0], atol=1e-5)

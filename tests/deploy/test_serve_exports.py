@@ -59,7 +59,7 @@ def test_a_generator_takes_a_number_or_tensors_and_no_upload(tmp_path):
     data = minekeras.simulate("generate", tmp_path / "data", count=8, **spec.small)
     settings = spec.model("lite").tiny | spec.tiny | {"epochs": 1}
     model = minekeras.load(minekeras.train("generate", data, tmp_path / "maker", **settings))
-    feed = model.pipeline.feed(model.pipeline.example())
+    feed = model.feed(model.example())
     minekeras.predict(model.run.path, out=tmp_path / "made", count=4, seed=5)
     with serving(model.run.path, "--seed", 5) as server:
         row, written = server.post("/v1/models/maker:create", json={"number": 3}).json(), rows(tmp_path / "made")[3]

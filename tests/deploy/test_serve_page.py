@@ -52,7 +52,7 @@ def test_each_kind_of_input_shows_its_result(browser, tmp_path):
         browser.get(server.url)
         showing(browser, "Drop an image")
         for name, text in (("segment", "fractions"), ("laser", "slope"), ("texture", "probabilities")):
-            image = minekeras.load(name).pipeline.example()
+            image = minekeras.load(name).example()
             Select(browser.find_element("id", "model")).select_by_visible_text(name)
             browser.execute_script(DROP, f"<b>{name}.png", base64.b64encode(encoded(image)).decode())
             showing(browser, f"<b>{name}.png:")
@@ -79,9 +79,7 @@ def test_the_page_asks_for_the_token_and_shows_errors(browser, tmp_path):
         showing(browser, "not this server's token", "token")
         browser.find_element("id", "token").send_keys("-sesame\n")
         showing(browser, "Drop an image")
-        browser.find_element("id", "file").send_keys(
-            str(save(tmp_path / "a.png", minekeras.load("enhance").pipeline.example()))
-        )
+        browser.find_element("id", "file").send_keys(str(save(tmp_path / "a.png", minekeras.load("enhance").example())))
         assert len(showing(browser, "image.png", "enhance")) == 1
         browser.execute_script(DROP, "notes.png", "AAAA")
         assert showing(browser, "notes.png: not an image") == []

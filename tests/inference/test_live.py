@@ -14,23 +14,23 @@ from servers import Broker, IpCamera, running, wait_for
 
 import minekeras
 from minekeras.inference.live.mqtt import BACKLOG, PATIENCE
-from minekeras.inference.live.output import Output
+from minekeras.inference.sinks import RowSink
 from minekeras.io.addresses import Address
 from minekeras.io.video import Video
-from minekeras.tasks.texture.pipeline import TexturePipeline
+from minekeras.tasks.texture.predictor import TexturePredictor
 
 
 @pytest.fixture
 def seen(monkeypatch):
     """Makes the model slow, and lists the first pixel of each frame that it is given."""
-    pixels, real = [], TexturePipeline.predict
+    pixels, real = [], TexturePredictor.predict
 
-    def slowly(pipeline, image):
+    def slowly(predictor, image):
         pixels.append(image[0, 0].tolist())
         time.sleep(0.1)
-        return real(pipeline, image)
+        return real(predictor, image)
 
-    monkeypatch.setattr(TexturePipeline, "predict", slowly)
+    monkeypatch.setattr(TexturePredictor, "predict", slowly)
     return pixels
 
 
@@ -136,13 +136,13 @@ def test_a_working_broker_gets_every_row_and_a_stuck_one_holds_up_none(tmp_path)
     with Broker(tmp_path) as broker:
         address = Address.parse(broker.url(""), ("mqtt",))
         with broker.subscriber("minekeras/results") as received:
-            with closing(Output(tmp_path / "a", address)) as output:
+            with closing(RowSink(tmp_path / "a", address)) as output:
                 output.write(None, many)
             wait_for(lambda: len(received()) >= len(many))
             assert (received(), output.errors) == (many, [])
         broker.process.send_signal(signal.SIGSTOP)
         start = time.monotonic()
-        with closing(Output(tmp_path / "b", address)) as output:
+        with closing(RowSink(tmp_path / "b", address)) as output:
             output.write(None, many)
     assert time.monotonic() - start < 2 * PATIENCE + 10
     assert rows(tmp_path / "b") == many

@@ -16,7 +16,8 @@ from helpers import command, rows, save, scene
 from PIL import Image
 
 import minekeras
-from minekeras.inference.live.output import Output, Shelf
+from minekeras.inference.live.retention import Retention
+from minekeras.inference.sinks import RowSink
 from minekeras.io.video import Video, VideoWriter, encodable
 from minekeras.runs.folder import starter_names
 
@@ -50,7 +51,7 @@ def test_each_frame_gets_the_row_of_its_picture(tmp_path):
         result = model.predict(image)
         assert row["fractions"] == pytest.approx(result.fractions, abs=0.03)
         assert (np.asarray(Image.open(tmp_path / "out" / row["mask"])) == result.mask).mean() > 0.97
-        blurred = [cv2.blur(each, (9, 9)).astype(float) for each in (shown, model.pipeline.draw(image, result))]
+        blurred = [cv2.blur(each, (9, 9)).astype(float) for each in (shown, result.draw(image))]
         assert np.abs(blurred[0] - blurred[1]).mean() < 6
 
 
@@ -128,12 +129,12 @@ def test_a_stopped_command_leaves_whole_rows_and_a_video(sent, tmp_path):
 
 def test_live_output_stays_within_its_room_and_keeps_the_newest(tmp_path):
     (tmp_path / "results-000002.jsonl").write_text("the user's")
-    with closing(Output(tmp_path, None)) as output:
-        shelf = Shelf(output.go_live(0.0002))
+    with closing(RowSink(tmp_path, None)) as output:
+        retention = Retention(output.go_live(0.0002))
         for number in range(300):
             output.write("camera:0", [{"frame": number, "filler": "x" * 1000}])
             (tmp_path / f"{number}.mp4").write_bytes(bytes(5000))
-            shelf.add(tmp_path / f"{number}.mp4")
+            retention.add(tmp_path / f"{number}.mp4")
             assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 200_000
     assert (tmp_path / "results-000002.jsonl").read_text() == "the user's"
     assert rows(tmp_path)[-1]["frame"] == 299
@@ -141,9 +142,9 @@ def test_live_output_stays_within_its_room_and_keeps_the_newest(tmp_path):
 
 
 def test_no_live_row_is_deleted_unasked(tmp_path, monkeypatch):
-    monkeypatch.setattr("minekeras.inference.live.output.KEEP_GB", 1e-5)
-    monkeypatch.setattr("minekeras.inference.live.output._LARGEST_PART", 5000)
-    with closing(Output(tmp_path, None)) as output:
+    monkeypatch.setattr("minekeras.inference.sinks.KEEP_GB", 1e-5)
+    monkeypatch.setattr("minekeras.inference.live.retention._LARGEST_PART", 5000)
+    with closing(RowSink(tmp_path, None)) as output:
         output.go_live(None)
         output.write("camera:0", [{"filler": "x" * 1000}] * 100)
     counts = [path.read_text().count("\n") for path in tmp_path.iterdir()]

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from minekeras import UserError
-from minekeras.io import cache, pages
+from minekeras.io import cache
 from minekeras.io.classes import ClassEntry, read_classes
 from minekeras.io.files import files_under
 from minekeras.io.writing import atomic, check_output
+from minekeras.reports import pages
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

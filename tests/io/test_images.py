@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from minekeras import UserError
+from minekeras.imaging.scaling import resize
 from minekeras.io.images import as_rgb, read_image, read_pixels, write_image
-from minekeras.io.scaling import resize
 
 RGB = scene(0)[0]
 GREY = RGB[..., 0]

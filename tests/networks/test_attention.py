@@ -1,13 +1,11 @@
 import numpy as np
+import tensorflow as tf
 from scipy.special import softmax
 
 from minekeras.networks.attention import PixelAttention
 from minekeras.networks.layers import Cells, PixelShuffle
 from minekeras.tasks.segment.models import EfficientMultiScaleAttention
 from minekeras.tasks.segment.models.swin import WindowAttention
-
-# isort: split
-import tensorflow as tf
 
 
 def attention(tokens):

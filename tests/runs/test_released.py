@@ -67,7 +67,7 @@ def test_its_graphs_and_its_resume_state_open(folder, tmp_path):
 
     model = minekeras.load(folder / "run")
     manifest, spec, saved = model.manifest, model.task.spec, load_model(model.run)
-    feed = model.pipeline.feed(first_input(folder) or 0)
+    feed = model.feed(first_input(folder) or 0)
     with np.load(folder / "outputs.npz") as stored:
         for outputs in (model.network(*feed), call_model(saved, feed)):
             for found, expected in zip(outputs, stored.values(), strict=True):

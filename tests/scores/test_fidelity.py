@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from minekeras.io.noise import add_gaussian, add_impulses
+from minekeras.imaging.noise import add_gaussian, add_impulses
 from minekeras.scores.fidelity import MAX_PSNR, psnr, ssim
 from minekeras.scores.labels import calibration_error, temperature
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import minekeras
+from minekeras.contracts.scanning import scan
 from minekeras.networks.calls import call_model
 from minekeras.tasks import TASKS, task_spec
-from minekeras.tasks.data import scan
 
 # A network that several tasks offer is tested with the first of them.
 OWNERS = {model.builder: (task, name) for task in reversed(TASKS) for name, model in task_spec(task).models.items()}
@@ -59,7 +59,7 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
             losses = [float(row.get("loss") or row[f"val_{spec.score}"]) for row in csv.DictReader(file)]
         assert np.mean(losses[-3:]) < losses[0] - 0.1 * abs(losses[0])
 
-    feed = exported.pipeline.feed(exported.task.source(samples[0]))
+    feed = exported.feed(exported.task.source(samples[0]))
     # Two samples at once, and an odd size wherever the model leaves a size open.
     cuts = [
         tuple(slice(37 + 8 * axis if size is None else None) for axis, size in enumerate(x.shape))

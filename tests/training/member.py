@@ -8,14 +8,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 import minekeras
 from minekeras.training import fit
 from minekeras.training.loop import Loop
 from minekeras.training.schedule import Schedule
-
-# isort: split
-import tensorflow as tf
 
 jobs, out, cpus = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2]), int(sys.argv[3])
 if cpus > 1:

@@ -1,15 +1,13 @@
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.lesson import Lesson
+from minekeras.steps.lesson import Lesson
 from minekeras.tasks.segment.models import lite
 from minekeras.training.hardware import training_copy
 from minekeras.training.schedule import Schedule
-
-# isort: split
-import keras
-import tensorflow as tf
 
 
 class Line(Lesson):

@@ -9,7 +9,7 @@ from helpers import snapshot
 
 import minekeras
 from minekeras.cli.main import main
-from minekeras.workflows.reproduce import lab
+from minekeras.workflows.reproduce import runner
 from minekeras.workflows.reproduce.jobs import chosen, paper_jobs, with_data
 
 PAPER, QUICK = "texture-clbp", {"table": "fig10", "scale": "smoke"}
@@ -31,7 +31,7 @@ def done(tmp_path_factory):
 
     before = snapshot(data)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lab, "train", train)
+        patch.setattr(runner, "train", train)
         with pytest.raises(KeyboardInterrupt):
             minekeras.reproduce(PAPER, out, data=data, **QUICK)
         result = minekeras.reproduce(PAPER, out, data=data, seeds=2, **QUICK)
@@ -42,7 +42,7 @@ def done(tmp_path_factory):
 def test_a_reproduction_goes_on_where_it_stopped_and_trains_nothing_twice(done, monkeypatch, capsys):
     data, out, result, trained = done
     assert len(set(trained)) == 8 and len(trained) == 9 and trained[2] == trained[3]
-    monkeypatch.setattr(lab, "train", None)
+    monkeypatch.setattr(runner, "train", None)
     flags = ["--table", "fig10", "--scale", "smoke", "--seeds", "2", "--resume", "--json"]
     assert main(["reproduce", PAPER, "--out", str(out), "--data", f"texture={data}", *flags]) == 0
     assert json.loads(capsys.readouterr().out)["tables"]["fig10"]["rows"] == result.tables["fig10"].rows

@@ -1,12 +1,10 @@
-"""The SavedModel's signature for encoded images: a twin of `io.images.read_image`, and then the task's own twin."""
+"""The SavedModel's signature for encoded images: `io.images.read_image` and the task's resizing, in TensorFlow."""
 
 from importlib import import_module
 
-from minekeras.deploy.exports.graphs import Function
-
-# isort: split
 import tensorflow as tf
 
+from minekeras.deploy.exports.graphs import Function
 from minekeras.deploy.signatures import IMAGE_BYTES
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS
@@ -63,11 +61,13 @@ def decode(content: tf.Tensor) -> tf.Tensor:
 
 def preparation(manifest: Manifest) -> Function:
     """From a batch of files' bytes, whose images must come to one size, to the network's input."""
-    twin = import_module(f"{TASKS[manifest.task].rpartition('.')[0]}.twin")
+    module = import_module(f"{TASKS[manifest.task].rpartition('.')[0]}.graph_preprocessing")
 
     def prepare(contents: tf.Tensor) -> tf.Tensor:
         image = tf.TensorSpec([None, None, 3], tf.float32)
-        return tf.map_fn(lambda x: twin.prepare(decode(x), manifest.preprocessing), contents, fn_output_signature=image)
+        return tf.map_fn(
+            lambda x: module.prepare(decode(x), manifest.preprocessing), contents, fn_output_signature=image
+        )
 
     return _of_bytes(prepare)
 

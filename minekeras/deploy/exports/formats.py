@@ -6,22 +6,19 @@ import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from minekeras.deploy.exports import encoded
-from minekeras.deploy.exports.graphs import frozen, with_output_names, write_saved_model
-
-# isort: split
 import numpy as np
 import onnx
 import tensorflow as tf
 from tensorflow.lite.python.schema_py_generated import BuiltinOperator
 
 from minekeras.console import muted_stderr
+from minekeras.deploy.exports import encoded
+from minekeras.deploy.exports.graphs import frozen, with_output_names, write_saved_model
 from minekeras.deploy.exports.job import Job
 from minekeras.deploy.exports.quantise import Feeds
 from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES
 from minekeras.inference.device import runner
 from minekeras.io.images import encode_image
-from minekeras.tasks.frames import FramePipeline
 
 # What TFLite may compute in 8 bits. Other arithmetic works out gains and positions, whose range calibration may not
 # have seen, and an 8-bit division fails if its divisor rounds to zero.
@@ -31,9 +28,9 @@ _JOINS = {"ADD", "CONCATENATION", "PAD", "RELU", "RESHAPE", "RESIZE_BILINEAR", "
 
 def write_savedmodel(job: Job) -> None:
     """A numbered SavedModel for TensorFlow Serving. The signature for encoded images is checked here."""
-    folder, manifest, pipeline = job.folder.version(job.export.version), job.source.manifest, job.source.pipeline
+    folder, manifest, predictor = job.folder.version(job.export.version), job.source.manifest, job.source
     forward = frozen(job.model, job.export.inputs)
-    if not isinstance(pipeline, FramePipeline):
+    if predictor.takes != "image":
         write_saved_model({runner.SIGNATURE: forward}, folder)
         return
     write_saved_model({runner.SIGNATURE: forward, ENCODED: encoded.encoded_signature(forward, manifest)}, folder)

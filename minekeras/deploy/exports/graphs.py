@@ -5,18 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
-
-# isort: split
 import keras
 import onnx
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from minekeras.errors import UserError
-from minekeras.inference.engine import output_name
 from minekeras.io.writing import write_bytes
 from minekeras.networks.calls import call_model
+from minekeras.runs.graph import output_name
 from minekeras.runs.manifest import Shapes
 
 Function = Callable[..., Any]

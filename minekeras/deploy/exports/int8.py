@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from minekeras.console import counted, say
+from minekeras.contracts.predictor import Predictor
+from minekeras.contracts.scanning import scan, training_samples, training_splits
+from minekeras.datasets.sample import Sample
 from minekeras.deploy.exports.formats import write_tflite
 from minekeras.deploy.exports.job import Feed, Job
 from minekeras.deploy.exports.quantise import quantise_onnx
 from minekeras.errors import UserError
-from minekeras.inference.engine import Engine
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.exported import open_network
-from minekeras.inference.model import Model
 from minekeras.inference.timing import timings
-from minekeras.tasks.data import scan, training_samples, training_splits
-from minekeras.tasks.sample import Sample
+from minekeras.runs.graph import Engine, Wrapped
 
 POINT = 0.01  # Of a score from 0 to 1. Of a larger one, such as decibels, it is this share.
 CALIBRATION_SAMPLES, INPUTS_A_SAMPLE, CALIBRATION_VALUES = 64, 8, 2**26
@@ -36,7 +36,7 @@ def _spread(count: int, most: int) -> list[int]:
 class Trial:
     """The data that calibrates and judges. `test/` is never opened."""
 
-    def __init__(self, source: Model, data: str) -> None:
+    def __init__(self, source: Predictor[Any], data: str) -> None:
         self.source, self.data, manifest = source, data, source.manifest
         dataset = scan(source.task, data, source.options, training_splits, manifest)
         self.scorer = source.task.validator(dataset, manifest)
@@ -58,7 +58,7 @@ class Trial:
         self.feeds = self._record([training[i] for i in _spread(len(training), CALIBRATION_SAMPLES)])
 
     def _record(self, samples: Sequence[Sample]) -> list[Feed]:
-        """Single inputs that the pipeline gives the network for these samples, in bounded memory."""
+        """Single inputs that the predictor gives the network for these samples, in bounded memory."""
         feeds: list[Feed] = []
         seen: list[Feed] = []
 
@@ -67,9 +67,9 @@ class Trial:
             del seen[INPUTS_A_SAMPLE:-INPUTS_A_SAMPLE:2]
             return self.source.network(*inputs)
 
-        pipeline = self.source.task.pipeline(self.source.manifest, recording, self.source.options)
+        predictor = self.source.with_network(Wrapped(self.source.network, recording))
         for index in counted(np.random.default_rng(0).permutation(len(samples)), "calibrating", len(samples)):
-            pipeline.predict(self.source.task.source(samples[index]))
+            predictor.predict_sample(samples[index])
             feeds += [seen[i] for i in _spread(len(seen), INPUTS_A_SAMPLE)]
             seen.clear()
             if sum(batch.size for feed in feeds for batch in feed) > CALIBRATION_VALUES:
@@ -88,7 +88,7 @@ class Trial:
 
         def fits(sample: Sample) -> bool:
             with suppress(UserError):
-                return _shapes(self.source.pipeline.feed(self.source.task.source(sample))) == _shapes(feed)
+                return _shapes(self.source.feed(self.source.task.source(sample))) == _shapes(feed)
             return False
 
         self.feeds = [each for each in self.feeds if _shapes(each) == _shapes(feed)]
@@ -99,8 +99,7 @@ class Trial:
     def measure(self, network: Engine, feed: Feed) -> dict[str, float]:
         """The score on the validation samples, and the milliseconds that `feed` takes."""
         task = self.source.task
-        pipeline = task.pipeline(self.source.manifest, network, self.source.options)
-        tallies = tally_all(self.scorer, self.validation, lambda sample: pipeline.predict(task.source(sample)))
+        tallies = tally_all(self.scorer, self.validation, self.source.with_network(network).predict_sample)
         score = self.scorer.summarise(tallies)[task.spec.score]
         if score is None:
             raise UserError(

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from minekeras.networks.calls import keras_network
-
-# isort: split
 import keras
 import numpy as np
 
+from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
 from minekeras.inference.device.runner import difference
-from minekeras.inference.model import Model
+from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
+from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Export, Shapes
-from minekeras.tasks.base import Network
 from minekeras.training.graph import TOLERANCE
 
 Feed = Sequence[np.ndarray]
@@ -25,7 +24,7 @@ Feed = Sequence[np.ndarray]
 class Job:
     """What a format's writer is given."""
 
-    source: Model
+    source: Predictor[Any]
     model: keras.Model
     folder: RunFolder  # A scratch folder. It gets a manifest only after every check.
     export: Export
@@ -37,9 +36,9 @@ class Job:
         return {name: self.export.fixed[name] for name in self.export.inputs}
 
     @cached_property
-    def reference(self) -> Network:
+    def reference(self) -> Engine:
         """The Keras model."""
-        return keras_network(self.model)
+        return KerasNetwork(self.model)
 
     def compare(self, found: Feed, feed: Feed, what: str) -> None:
         """Refuse the export unless `found` is what the Keras model gives for `feed`."""

@@ -2,22 +2,20 @@
 
 import shutil
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from minekeras.contracts.predictor import Predictor
 from minekeras.deploy.exports import formats
 from minekeras.deploy.exports.int8 import Trial, quantise
 from minekeras.deploy.exports.job import Feed, Job
 from minekeras.deploy.jetson.bundle import write_bundle
-
-# isort: split
-import numpy as np
-
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import resize
 from minekeras.inference.exported import open_network
-from minekeras.inference.model import Model
-from minekeras.io.scaling import resize
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import FIXED_FORMATS, Export
-from minekeras.tasks.frames import FramePipeline
 from minekeras.training.models import load_model
 
 MAX_FIXED_VALUES = 75_000_000  # An image of 25 megapixels.
@@ -29,15 +27,20 @@ _WRITERS = {
 }
 
 
-def _example(source: Model, size: tuple[int, int] | None = None) -> Feed:
+def _example(source: Predictor[Any], size: tuple[int, int] | None = None) -> Feed:
     """The network's input for one simulated sample: of `size`, if that is given and it is an image."""
-    example = source.pipeline.example()
-    example = resize(example, *size) if size and isinstance(source.pipeline, FramePipeline) else example
-    return [batch[:1] for batch in source.pipeline.feed(example)]
+    example = source.example()
+    example = resize(example, *size) if size and source.takes == "image" else example
+    return [batch[:1] for batch in source.feed(example)]
 
 
 def make(
-    source: Model, folder: RunFolder, export: Export, frame: tuple[int, int] | None, data: str | None, keep: bool
+    source: Predictor[Any],
+    folder: RunFolder,
+    export: Export,
+    frame: tuple[int, int] | None,
+    data: str | None,
+    keep: bool,
 ) -> tuple[Export, float]:
     """Write all but the manifest. Returns what the manifest is to say, and the difference from the Keras model."""
     trial = None if data is None else Trial(source, data)

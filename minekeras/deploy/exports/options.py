@@ -1,7 +1,7 @@
 """The options of `export`."""
 
+from minekeras.contracts.options import Option
 from minekeras.runs.manifest import FORMATS
-from minekeras.tasks.spec import Option
 
 EXPORT_OPTIONS: tuple[Option, ...] = (
     Option("format", str, "what to write (default onnx)", choices=FORMATS),

@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import minekeras.inference.engine  # noqa: F401  (must come first, to turn the telemetry off)
-
-# isort: split
 import numpy as np
 import onnx
 import onnxruntime

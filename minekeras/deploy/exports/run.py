@@ -6,22 +6,23 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from minekeras.console import say
+from minekeras.contracts.options import checked_options
+from minekeras.contracts.predictor import Predictor
 from minekeras.deploy.exports.options import EXPORT_OPTIONS
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
-from minekeras.inference.model import Model
+from minekeras.inference.loading import load
 from minekeras.io.files import PathLike
 from minekeras.io.images import check_pixels
 from minekeras.io.writing import SCRATCH, check_output
 from minekeras.runs.folder import RunFolder, SavedModelFolder, find_run
 from minekeras.runs.manifest import FIXED_FORMATS, Export, Manifest, Shapes
 from minekeras.tasks import task_spec
-from minekeras.tasks.frames import FramePipeline
-from minekeras.tasks.spec import checked_options
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ def _check_together(options: Mapping[str, Any]) -> None:
         raise UserError(f"--frame is for --format {' and '.join(FIXED_FORMATS)}; {format} takes any size")
 
 
-def _frame(text: str, source: Model) -> tuple[int, int]:
-    if not isinstance(source.pipeline, FramePipeline):
+def _frame(text: str, source: Predictor[Any]) -> tuple[int, int]:
+    if source.takes != "image":
         raise UserError(f"--frame is for models that take images, and {source.manifest.task} does not")
     if not (match := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text.strip())):
         raise UserError(f"--frame must be WIDTHxHEIGHT, such as 1920x1080, not {text!r}")
@@ -91,9 +92,10 @@ def export(model: PathLike, out: PathLike, format: str = "onnx", force: bool = F
     target = RunFolder(check_output(out, force, [run.path, *([Path(options["data"])] if "data" in options else [])]))
     if target.manifest.exists() and not Manifest.read(target.manifest).export:
         raise UserError(f"{target.path}: holds a run, which an export would overwrite. Name another folder")
-    source = Model(run, **{option.name: options.get(option.name) for option in spec.data_options})
+    source = load(run.path, **{option.name: options.get(option.name) for option in spec.data_options})
     frame = _frame(options["frame"], source) if "frame" in options else None
     try:
+        import_module("minekeras.networks")
         from minekeras.deploy.exports.make import make
     except ModuleNotFoundError as error:
         raise UserError(f"exporting needs {error.name}, which a prediction-only install lacks") from error

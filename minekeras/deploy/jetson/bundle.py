@@ -3,12 +3,10 @@
 import shutil
 from pathlib import Path
 
-from minekeras.deploy.exports.graphs import frozen, specs, with_output_names, write_saved_model
-
-# isort: split
 import numpy as np
 import onnx
 
+from minekeras.deploy.exports.graphs import frozen, specs, with_output_names, write_saved_model
 from minekeras.deploy.exports.job import Job
 from minekeras.deploy.jetson.operators import faults
 from minekeras.errors import UserError

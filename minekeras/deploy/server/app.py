@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from importlib.resources import files
+from typing import Any
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 from starlette.applications import Starlette
@@ -58,7 +59,8 @@ class Handlers:
         return self.served[name]
 
     async def upload(self, request: Request) -> Response:
-        served, pictures = self._model(request), request.query_params.get("pictures", PICTURES[0])
+        served = self._model(request)
+        pictures: Any = request.query_params.get("pictures", PICTURES[0])
         kind, name = request.headers.get("content-type", ""), request.query_params.get("name")
         if not served.uploads.kind:
             raise HTTPException(400, f"{served.name} takes no file. Ask it for an item at :create")

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from minekeras.contracts.options import checked_options
+from minekeras.contracts.predictor import Predictor
 from minekeras.deploy.server.signatures import Signatures
 from minekeras.deploy.server.uploads import Uploads
 from minekeras.errors import UserError
-from minekeras.inference.model import Model, load
-from minekeras.inference.options import ENGINE_OPTIONS
+from minekeras.inference.loading import load
+from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
 from minekeras.io.files import PathLike
 from minekeras.runs.folder import RunFolder, SavedModelFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.spec import checked_options
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Served:
 
     name: str
     version: str
-    model: Model
+    model: Predictor[Any]
     uploads: Uploads
     signatures: Signatures
 
@@ -70,7 +71,7 @@ def open_models(
             raise UserError(f"{name!r} cannot be a model's name in a URL. Give it another with --names")
     piped = [bool(manifest.export and manifest.export.format == "jetson") for manifest in manifests]
     known = [
-        (*(ENGINE_OPTIONS if bundle else ()), *spec.data_options, *spec.predict_options)
+        (*(ENGINE_OPTIONS if bundle else ()), *spec.data_options, *spec.predict_options, TRUST_CHECK)
         for spec, bundle in zip((task_spec(manifest.task) for manifest in manifests), piped, strict=True)
     ]
     options = checked_options(options, (option for each in known for option in each), f"serving {', '.join(names)}")

@@ -9,7 +9,7 @@ from typing import Any
 import minekeras
 from minekeras.deploy.server.answers import JSON
 from minekeras.deploy.server.uploads import MAX_NUMBER, PICTURES
-from minekeras.io import pages
+from minekeras.reports import pages
 
 Schema = dict[str, Any]
 

@@ -1,6 +1,6 @@
 """The options of `serve`."""
 
-from minekeras.tasks.spec import Option
+from minekeras.contracts.options import Option
 
 HOST, PORT = "127.0.0.1", 8501
 TOKEN_VARIABLE = "MINEKERAS_TOKEN"

@@ -3,7 +3,7 @@
 import numpy as np
 import pybase64
 
-from minekeras.tasks.pictures import encode_picture
+from minekeras.io.pictures import encode_picture
 
 
 def data_url(content: bytes, suffix: str) -> str:
@@ -11,6 +11,6 @@ def data_url(content: bytes, suffix: str) -> str:
     return f"data:image/{'jpeg' if suffix == '.jpg' else 'png'};base64,{pybase64.b64encode_as_string(content)}"
 
 
-def data_urls(pictures: dict[str, np.ndarray]) -> dict[str, str]:
-    """The pictures of a result. Masks shrink well; a colour PNG would not, and is left uncompressed."""
-    return {key: data_url(*encode_picture(key, each, compress=each.ndim == 2)) for key, each in pictures.items()}
+def data_urls(pictures: dict[str, np.ndarray], compress: bool = False) -> dict[str, str]:
+    """The pictures of a result. Masks shrink well; a photograph would not, and is left uncompressed."""
+    return {key: data_url(*encode_picture(key, each, compress or each.ndim == 2)) for key, each in pictures.items()}

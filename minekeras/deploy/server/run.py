@@ -9,7 +9,9 @@ from typing import Any
 
 import uvicorn
 
+from minekeras.concurrency.parallel import WORKERS
 from minekeras.console import say
+from minekeras.contracts.options import checked_options
 from minekeras.deploy.server.app import make_app
 from minekeras.deploy.server.connections import Connection
 from minekeras.deploy.server.models import open_models
@@ -17,8 +19,6 @@ from minekeras.deploy.server.options import HOST, MEGABYTES, MEGAPIXELS, PORT, Q
 from minekeras.deploy.server.work import Limits
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
-from minekeras.io.parallel import WORKERS
-from minekeras.tasks.spec import checked_options
 
 
 def _listen(host: str, port: int, guarded: bool) -> socket.socket:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from starlette.responses import Response
 
+from minekeras.contracts.predictor import Predictor
 from minekeras.deploy.server.tensors import MAX_NUMBERS, columns, parse_call, reply, to_bytes, to_tensor
 from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
-from minekeras.inference.model import Model
 from minekeras.io.images import check_pixels, read_image
 from minekeras.io.limits import TooLarge
 from minekeras.runs.manifest import Shapes
-from minekeras.tasks.frames import FramePipeline
+from minekeras.tasks import make_predictor
 
 TENSORS = runner.SIGNATURE
 MAX_INSTANCES = 4096
@@ -39,17 +39,17 @@ def _described(shapes: Shapes) -> dict[str, Any]:
 class Signatures:
     """Runs one model's graph for `:predict`."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Predictor[Any]) -> None:
         # A SavedModel knows no prediction options, and runs a frame whole, where `feed` would give its first tile.
         whole = {key: None if key == "tile" else value for key, value in model.manifest.preprocessing.items()}
         self.network = model.network
-        self.pipeline = model.task.pipeline(replace(model.manifest, preprocessing=whole), model.network, {})
+        self.predictor = make_predictor(replace(model.manifest, preprocessing=whole), model.network, {})
         self.inputs: dict[str, Shapes] = {TENSORS: self.network.inputs}
         self.largest = MAX_NUMBERS  # Of an instance's values.
-        if isinstance(self.pipeline, FramePipeline):
+        if self.predictor.takes == "image":
             self.inputs[ENCODED] = {IMAGE_BYTES: [None]}
             if model.task.spec.model(model.manifest.model).paper:
-                self.largest = max(MAX_PAPER_IMAGE, model.pipeline.feed(model.pipeline.example())[0].size)
+                self.largest = max(MAX_PAPER_IMAGE, model.feed(model.example())[0].size)
 
     def describe(self) -> dict[str, Any]:
         """Each signature in the JSON form of TensorFlow's `SignatureDef`."""
@@ -63,7 +63,7 @@ class Signatures:
     def _decoded(self, files: list[Any]) -> Iterator[list[np.ndarray]]:
         for index, file in enumerate(files):
             name = f"{IMAGE_BYTES}[{index}]"
-            yield self.pipeline.feed(read_image(Path(name), to_bytes(file, name)))
+            yield self.predictor.feed(read_image(Path(name), to_bytes(file, name)))
 
     def _run(self, feeds: Iterable[list[np.ndarray]], count: int) -> dict[str, np.ndarray]:
         """The outputs of `count` instances. They run one by one, so the graph's memory does not grow with `count`."""

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from minekeras.deploy.server.answers import JSON, json_response
 from minekeras.errors import UserError
 from minekeras.io.limits import TooLarge
-from minekeras.tasks.base import Shape
+from minekeras.runs.graph import Shape
 
 MAX_NUMBERS = 10_000_000  # In a request. Parsed, each takes about 60 bytes.
 

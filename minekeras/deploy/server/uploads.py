@@ -11,27 +11,24 @@ from typing import Any
 import numpy as np
 import orjson
 
+from minekeras.contracts.images import ImagePredictor
+from minekeras.contracts.predictor import Predictor
+from minekeras.contracts.result import Extent, Pictures, Row
 from minekeras.deploy.server.forms import Upload
-from minekeras.deploy.server.pictures import data_url, data_urls
+from minekeras.deploy.server.pictures import data_urls
 from minekeras.errors import UserError
-from minekeras.inference.model import Model
-from minekeras.io.images import as_rgb, read_pixels
 from minekeras.io.limits import TooLarge
-from minekeras.tasks.base import Network
-from minekeras.tasks.frames import FramePipeline
-from minekeras.tasks.seeded import SeededPipeline
+from minekeras.runs.graph import Engine, Wrapped
 
-PICTURES = ("results", "all", "none")
+PICTURES: tuple[Extent, ...] = ("results", "all", "none")
 MAX_ROWS = 200_000
 MAX_NUMBER = 2**31 - 1
 _LONGEST_CALL = 1000  # Bytes.
 _NOT_IN_NAMES = r'[<>:"|?*\x00-\x1f]|^\.'
 _WINDOWS_DEVICES = r"(?i)(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *\..*"
 
-Row = dict[str, Any]
 
-
-def _run(network: Network, *inputs: np.ndarray) -> list[np.ndarray]:
+def _run(network: Engine, *inputs: np.ndarray) -> list[np.ndarray]:
     try:
         return network(*inputs)
     except UserError as error:  # That user is whoever runs the server, and the message is for their log.
@@ -41,26 +38,25 @@ def _run(network: Network, *inputs: np.ndarray) -> list[np.ndarray]:
 class Uploads:
     """Predicts what is uploaded for one model."""
 
-    def __init__(self, model: Model) -> None:
-        self.pipeline = model.task.pipeline(model.manifest, partial(_run, model.network), model.options)
-        self.task, self.suffixes = model.manifest.task, model.task.suffixes
+    def __init__(self, model: Predictor[Any]) -> None:
+        self.predictor = model.with_network(Wrapped(model.network, partial(_run, model.network)))
+        self.task, self.suffixes, self.kind = model.manifest.task, model.task.suffixes, model.takes
         # An option may name a file, such as a calibration, and a message about an upload may mention it.
         self._private = [
             Path(text) for text in model.options.values() if isinstance(text, str) and Path(text).is_file()
         ]
-        self.kind = "image" if isinstance(self.pipeline, FramePipeline) else "recording" if self.suffixes else None
 
-    def predict(self, files: list[Upload], pictures: str) -> Row | list[Row]:
-        """An image's row, or a recording's rows. `pictures` is one of `PICTURES`."""
-        if not isinstance(self.pipeline, FramePipeline):
+    def predict(self, files: list[Upload], pictures: Extent) -> Row | list[Row]:
+        """An image's row, or a recording's rows."""
+        if not isinstance(self.predictor, ImagePredictor):
             return self._recording(files, pictures)
         if len(files) > 1:
             raise UserError(f"a {self.task} model takes one image a request, not {len(files)}")
-        return self._image(self.pipeline, *files[0], pictures)
+        return self._image(self.predictor, *files[0], pictures)
 
     def create(self, body: bytes) -> Row:
         """The row of the item that a body of {"number": N} asks for."""
-        if not isinstance(self.pipeline, SeededPipeline):
+        if self.kind:
             raise UserError(f"a {self.task} model makes nothing without an input. Send a file to :upload")
         try:
             number = orjson.loads(body[:_LONGEST_CALL])["number"]
@@ -68,26 +64,16 @@ class Uploads:
             number = None
         if type(number) is not int or not 0 <= number <= MAX_NUMBER:
             raise UserError(f'the request must be {{"number": N}}, with a whole number from 0 to {MAX_NUMBER:,}')
-        result = self.pipeline.predict(number)
-        return self.pipeline.row(result) | data_urls(self.pipeline.products(result))
+        return next(self.predictor.deliver(self.predictor.predict(number), None, data_urls, "results"))
 
-    def _image(self, pipeline: FramePipeline, name: str, content: bytes, pictures: str) -> Row:
-        pixels = read_pixels(Path(name), content)  # The path only names it in messages.
-        made: dict[str, np.ndarray] = {}
-        try:
-            result = pipeline.predict(pixels)
-            if pictures == "all":
-                image = as_rgb(pixels)
-                made = pipeline.pictures(image, result) or {"overlay": pipeline.draw(image, result)}
-            elif pictures == "results":
-                made = pipeline.products(result)
-            row = {"source": name, **data_urls(made)}
+    def _image(self, predictor: ImagePredictor[Any], name: str, content: bytes, pictures: Extent) -> Row:
+        try:  # The path only names it in messages.
+            return {"source": name, **next(predictor.predict_file(Path(name), data_urls, pictures, content))}
         except UserError as error:
             message = str(error)
             for path in self._private:
                 message = message.replace(str(path), path.name)
-            raise type(error)(f"{name}: {message}") from None
-        return row | pipeline.row(result)
+            raise type(error)(message) from None
 
     def _store(self, files: list[Upload], folder: Path) -> Path:
         """Write the files for their readers. A sensor is known by its file's name, so that is kept where it is safe."""
@@ -104,27 +90,20 @@ class Uploads:
             path.write_bytes(content)
         return path if len(files) == 1 else folder
 
-    def _recording(self, files: list[Upload], pictures: str) -> list[Row]:
-        name = ", ".join(file.name for file in files)
+    def _recording(self, files: list[Upload], pictures: Extent) -> list[Row]:
+        name, urls = ", ".join(file.name for file in files), dict[str, str]()
+
+        def for_first_row(drawn: Pictures) -> dict[str, str]:
+            urls.update(data_urls(drawn, compress=True))
+            return {}
+
         with TemporaryDirectory(prefix="minekeras-") as scratch:
-            folder, out = Path(scratch, "in"), Path(scratch, "out")
+            folder = Path(scratch, "in")
             try:
-                source = self._store(files, folder)
-                made = (
-                    self.pipeline.write(source, out, "0") if pictures == "all" else self.pipeline.predict(source).rows()
-                )
-                rows = [{"source": name, **row} for row in islice(made, MAX_ROWS + 1)]
+                made = self.predictor.predict_file(self._store(files, folder), for_first_row, pictures)
             except UserError as error:
                 raise type(error)(str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), name)) from None
-            if not rows:
-                raise UserError(f"{name}: has no unbroken stretch as long as the model's window")
-            if len(rows) > MAX_ROWS:
-                raise TooLarge(f"{name}: gives more than the limit of {MAX_ROWS:,} rows")
-            # All rows name the same picture, and only the first gets it.
-            drawn = {path.relative_to(out).as_posix(): path for path in out.rglob("*.*")}
-            for key in [key for key, value in rows[0].items() if isinstance(value, str) and value in drawn]:
-                path = drawn[rows[0][key]]
-                for row in rows:
-                    del row[key]
-                rows[0][key] = data_url(path.read_bytes(), path.suffix)
-        return rows
+        rows = [{"source": name, **row} for row in islice(made, MAX_ROWS + 1)]
+        if len(rows) > MAX_ROWS:
+            raise TooLarge(f"{name}: gives more than the limit of {MAX_ROWS:,} rows")
+        return [rows[0] | urls, *rows[1:]]

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.concurrency.parallel import attempt_each
 from minekeras.console import counted, say
+from minekeras.contracts.predictor import Predictor
+from minekeras.contracts.result import ImageResult, Pictures
 from minekeras.errors import UserError
 from minekeras.inference.live.job import POLL, Job
 from minekeras.inference.live.newest import Newest
-from minekeras.inference.live.output import Shelf
+from minekeras.inference.live.retention import Retention
 from minekeras.io.addresses import Address
-from minekeras.io.parallel import attempt_each
+from minekeras.io.pictures import save_pictures
 from minekeras.io.video import Camera, Frame, Video, VideoWriter, encodable
-from minekeras.tasks.frames import FramePipeline
-from minekeras.tasks.pictures import save_pictures
 
 _PART_SECONDS = 600
 
@@ -27,43 +28,46 @@ _PART_SECONDS = 600
 class _Annotator:
     """Makes one input's rows, pictures and annotated video. An endless input's video is written in parts."""
 
-    def __init__(self, pipeline: FramePipeline, job: Job, source: Video | Camera) -> None:
-        self._pipeline, self._job, self._name = pipeline, job, source.name
+    def __init__(self, predictor: Predictor[Any], job: Job, source: Video | Camera) -> None:
+        self._predictor, self._job, self._name = predictor, job, source.name
         self._rate: Fraction = source.rate
-        self._shelf = Shelf(job.room) if source.endless else None
+        self._retention = Retention(job.room) if source.endless else None
         self._writer: VideoWriter | None = None
         self._parts, self._part_end = 0, math.inf
 
     def predict(self, frame: Frame) -> tuple[np.ndarray, Any, dict[str, Any]]:
         """The frame's pixels, its result and its row. Threads may call this for a file."""
-        image, folder = frame.rgb(), self._job.output.folder
+        image = frame.rgb()
         try:
-            result = self._pipeline.predict(image)
+            result = self._predictor.predict(image)
         except UserError as error:
             raise UserError(f"{self._name}: frame {frame.number}: {error}") from None
-        files = {}
-        if self._job.pictures:
-            files = save_pictures(self._pipeline.pictures(image, result), folder, f"{self._job.stem}/{frame.number:06}")
-        for name in files.values():
-            if self._shelf:
-                self._shelf.add(folder / name)
-        return (
-            image,
-            result,
-            {"frame": frame.number, "time": round(frame.time, 6), **files, **self._pipeline.row(result)},
-        )
+        sink = partial(self._save, frame.number)
+        (row,) = self._predictor.deliver(result, image, sink, "saved" if self._job.pictures else "none")
+        return image, result, {"frame": frame.number, "time": round(frame.time, 6), **row}
 
-    def draw(self, image: np.ndarray, result: Any) -> Any:
+    def _save(self, number: int, pictures: Pictures) -> dict[str, str]:
+        files = save_pictures(self._job.output.folder, f"{self._job.stem}/{number:06}", pictures)
+        for name in files.values():
+            if self._retention:
+                self._retention.add(self._job.output.folder / name)
+        return files
+
+    def draw(self, image: np.ndarray, result: ImageResult) -> Any:
         """The annotated frame, if a video is wanted."""
-        return encodable(self._pipeline.draw(image, result)) if self._job.video else None
+        return encodable(result.draw(image)) if self._job.video else None
 
     def write(self, row: dict[str, Any]) -> None:
         """Write a row, which names the video that its frame goes into."""
-        if self._writer and self._shelf and (self._writer.size > self._shelf.part or row["time"] > self._part_end):
+        if (
+            self._writer
+            and self._retention
+            and (self._writer.size > self._retention.part or row["time"] > self._part_end)
+        ):
             self.close()
         if self._job.video and not self._writer:
             self._parts, self._part_end = self._parts + 1, row["time"] + _PART_SECONDS
-            self._video = f"videos/{self._job.stem}{f'-{self._parts:06}' if self._shelf else ''}.mp4"
+            self._video = f"videos/{self._job.stem}{f'-{self._parts:06}' if self._retention else ''}.mp4"
             self._writer = VideoWriter(self._job.output.folder / self._video, self._rate)
         self._job.output.write(self._name, [row | {"video": self._video} if self._writer else row])
         self._job.counts["frames"] += 1
@@ -78,8 +82,8 @@ class _Annotator:
         writer, self._writer = self._writer, None
         if writer:
             writer.close()
-            if self._shelf:
-                self._shelf.add(writer.path)
+            if self._retention:
+                self._retention.add(writer.path)
 
 
 def _every_frame(video: Video | Camera, annotator: _Annotator, job: Job) -> None:
@@ -116,11 +120,11 @@ def _newest_frames(newest: Newest, annotator: _Annotator, job: Job) -> None:
     job.counts["reconnects"] = newest.reconnects
 
 
-def watch(pipeline: FramePipeline, source: Path | Address | int, job: Job) -> None:
+def watch(predictor: Predictor[Any], source: Path | Address | int, job: Job) -> None:
     """Predict every frame of a file, or the newest frames of a camera or stream until told to stop."""
     connect = partial(Camera, source) if isinstance(source, int) else partial(Video, source)
     opened: Video | Camera = connect()
-    with closing(_Annotator(pipeline, job, opened)) as annotator:
+    with closing(_Annotator(predictor, job, opened)) as annotator:
         if opened.endless:
             say(f"watching {opened.name}")
             _newest_frames(Newest(opened, connect), annotator, job)

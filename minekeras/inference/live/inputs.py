@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
-from minekeras.inference.model import Model
 from minekeras.io.addresses import Address, is_address
-from minekeras.tasks.frames import FramePipeline
-from minekeras.tasks.listening import ListeningPipeline
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"}
@@ -27,9 +26,9 @@ class Live:
     source: Address | int | None  # A URL, a camera's number, or standard input.
 
 
-def live_input(text: str, loaded: Model) -> Live | None:
+def live_input(text: str, loaded: Predictor[Any]) -> Live | None:
     """The live input that `text` names, if it names one. A bare number is a camera unless a file has that name."""
-    sees, listens = isinstance(loaded.pipeline, FramePipeline), isinstance(loaded.pipeline, ListeningPipeline)
+    sees, listens = loaded.takes == "image", loaded.takes == "recording"
     camera = _CAMERA.fullmatch(text)
     if camera and (camera[1] or (sees and not Path(text).exists())):
         live, fits = Live(f"camera:{int(camera[2])}", int(camera[2])), sees

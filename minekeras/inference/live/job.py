@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from minekeras.inference.live.output import Output
-from minekeras.io.stopping import Stop
+from minekeras.concurrency.stopping import Stop
+from minekeras.inference.sinks import RowSink
 
 POLL = 0.1  # Seconds for which a reader may wait before it looks whether it should stop.
 
@@ -16,7 +16,7 @@ POLL = 0.1  # Seconds for which a reader may wait before it looks whether it sho
 class Job:
     """One input's place to write, and the user's options."""
 
-    output: Output
+    output: RowSink
     stem: str  # Of its files.
     stop: Stop
     room: float = math.inf  # Bytes for its videos and pictures.

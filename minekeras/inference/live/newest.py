@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from minekeras.console import say
 from minekeras.errors import UserError
-from minekeras.inference.live.output import utc_now
+from minekeras.inference.sinks import utc_now
 from minekeras.io.video import Camera, Frame, Video
 
 _PAUSES = (0.5, 1, 2, 3)  # Seconds between attempts to reconnect; the last repeats.

@@ -1,6 +1,6 @@
 """The options of `predict` for videos and live input."""
 
-from minekeras.tasks.spec import Option
+from minekeras.contracts.options import Option
 
 LIVE_OPTIONS = (
     Option("mqtt", str, "also publish each row to mqtt://[USER:PASSWORD@]HOST[:PORT][/TOPIC]"),

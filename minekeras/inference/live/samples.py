@@ -9,12 +9,12 @@ from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from minekeras.console import say
+from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
 from minekeras.inference.live.inputs import Live
 from minekeras.inference.live.job import Job
-from minekeras.inference.live.output import utc_now
+from minekeras.inference.sinks import utc_now
 from minekeras.io.addresses import Address
-from minekeras.tasks.listening import ListeningPipeline
 
 MAX_MESSAGE_BYTES = 4 * 2**20
 _WAITING_BYTES = 2**20
@@ -74,9 +74,9 @@ def _read_lines(descriptor: int, inbox: _Inbox) -> None:
         inbox.put("", rest)
 
 
-def listen(pipeline: ListeningPipeline, live: Live, job: Job) -> None:
+def listen(predictor: Predictor[Any], live: Live, job: Job) -> None:
     """Write each row as soon as its samples have come, until the input ends or is told to stop."""
-    listener, inbox = pipeline.listener(live.name), _Inbox()
+    listener, inbox = predictor.listener(live.name), _Inbox()
 
     def write(rows: Iterable[dict[str, Any]]) -> None:
         for row in rows:

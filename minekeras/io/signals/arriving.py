@@ -9,8 +9,8 @@ import pandas as pd
 
 from minekeras.errors import UserError
 from minekeras.io.files import reading
-from minekeras.io.signals.cells import HEAD_LINES, MAX_LINE, Group, find_groups, read_cells, take
 from minekeras.io.signals.clocks import is_time_name
+from minekeras.io.signals.columns import HEAD_LINES, MAX_LINE, Group, find_groups, read_cells, take
 from minekeras.io.signals.dialect import Dialect, sniff, split_line
 from minekeras.io.signals.sensor import Columns
 

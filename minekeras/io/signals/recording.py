@@ -13,8 +13,8 @@ from minekeras.errors import UserError
 from minekeras.io.classes import name_key
 from minekeras.io.files import children, reading
 from minekeras.io.limits import check_values
-from minekeras.io.signals.apart import read_safely
 from minekeras.io.signals.instruments import READERS
+from minekeras.io.signals.isolation import read_safely
 from minekeras.io.signals.sensor import DAY, Clock, Columns, Sensor, Timeline
 
 MAX_FILE_BYTES = 16 * 2**30

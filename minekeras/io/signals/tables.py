@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from minekeras.io.limits import CEILING, TooLarge, check_values
-from minekeras.io.signals.cells import HEAD_LINES, MAX_LINE, Group, find_groups, read_cells, take
+from minekeras.io.signals.columns import HEAD_LINES, MAX_LINE, Group, find_groups, read_cells, take
 from minekeras.io.signals.dialect import sniff, split_line
 from minekeras.io.signals.sensor import Columns
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from minekeras.networks.calls import call_model  # Must come first, to keep TensorFlow quiet.
-
-# isort: split
 import keras
 import numpy as np
 import tensorflow as tf
+
+from minekeras.networks.calls import call_model
 
 
 def channel_correlation(features: np.ndarray) -> np.ndarray:

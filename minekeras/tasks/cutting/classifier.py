@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from minekeras.io.signals.sensor import Sensor
-from minekeras.tasks.base import Network
+from minekeras.runs.graph import Engine
 from minekeras.tasks.cutting.plan import Plan, in_batches
 from minekeras.tasks.cutting.result import States
 from minekeras.tasks.cutting.windows import SLACK
@@ -18,7 +18,7 @@ class Classifier:
     With `smooth`, probabilities are averaged exponentially over the past. A gap or a fault clears that past.
     """
 
-    def __init__(self, plan: Plan, classes: list[str], network: Network, smooth: float) -> None:
+    def __init__(self, plan: Plan, classes: list[str], network: Engine, smooth: float) -> None:
         self.plan, self.classes, self.network = plan, classes, network
         self._memory = math.exp(-plan.step / smooth) if smooth else 0.0
         self._last_start, self._last_shares = -math.inf, np.zeros(len(classes))

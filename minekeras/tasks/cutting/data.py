@@ -11,19 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from minekeras.console import counted
+from minekeras.contracts.result import UNKNOWN
+from minekeras.datasets.dataset import Choice, Dataset
+from minekeras.datasets.sample import Sample
+from minekeras.datasets.splits import split_folders
 from minekeras.errors import UserError
 from minekeras.io.classes import class_name, name_key
 from minekeras.io.files import children, digest, natural_key
 from minekeras.io.signals.instruments import READERS
 from minekeras.io.signals.recording import Reading, Recording, fold, sensor_files
 from minekeras.io.signals.spans import SpanRow, read_spans
-from minekeras.tasks.base import Choice, Dataset
 from minekeras.tasks.cutting.recent import read_recent
-from minekeras.tasks.cutting.result import UNKNOWN
 from minekeras.tasks.cutting.rig import Expected, describe, match, require_rate
 from minekeras.tasks.cutting.windows import SLACK
-from minekeras.tasks.sample import Sample
-from minekeras.tasks.splits import split_folders
 
 _TABLE_NAMES = ("labels", "spans")
 

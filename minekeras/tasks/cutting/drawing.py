@@ -1,13 +1,17 @@
 """Pictures of states over time, and of tables. OpenCV draws them, as it is quick."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from minekeras.io.palette import class_colours
-from minekeras.io.tags import put_text
-from minekeras.tasks.cutting.result import UNKNOWN, States
+from minekeras.contracts.result import UNKNOWN
+from minekeras.imaging.palette import class_colours
+from minekeras.imaging.tags import put_text
+
+if TYPE_CHECKING:
+    from minekeras.tasks.cutting.result import States
 
 _INK, _GREY, _PALE = (30, 30, 30), (150, 150, 150), (244, 244, 244)
 _WIDTH, _LEFT, _BAND = 1200, 150, 34

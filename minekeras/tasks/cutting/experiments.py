@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
 from minekeras.tasks.cutting.plan import Plan
-from minekeras.tasks.study import Experiment, Lab, Row, Scale, Study, Trial
 
 COLUMNS = ("accuracy", "recall", "macro_f1", "weighted_f1")
 BEST = {"cnn3": "2", "resnet": "3", "densenet": "3"}  # The stage that a block follows.
@@ -40,52 +40,54 @@ NOISE = {
 }
 
 
-def _trial(lab: Lab, model: str, block: str = "aci", **changes: Any) -> Trial:
+def _trial(runner: Runner, model: str, block: str = "aci", **changes: Any) -> Trial:
     name = " ".join([model, block, *(f"{key} {value}" for key, value in changes.items())])
-    return lab.train(name, model=model, block=block, **lab.scale.own.get(model, {}), **changes)
+    return runner.train(name, model=model, block=block, **runner.scale.own.get(model, {}), **changes)
 
 
 def _shares(*percents: float) -> list[float]:
     return [round(each / 100, 5) for each in percents]
 
 
-def comparison(lab: Lab) -> Iterator[Row]:
+def comparison(runner: Runner) -> Iterator[Row]:
     """Table 5."""
     for (model, block), percents in BLOCKS.items():
         name = model if block == "none" else f"{model} + {block.upper()}"
-        yield _trial(lab, model, block).row(name, (*COLUMNS, "parameters"), _shares(*percents))
+        yield _trial(runner, model, block).row(name, (*COLUMNS, "parameters"), _shares(*percents))
 
 
-def places(lab: Lab) -> Iterator[Row]:
+def places(runner: Runner) -> Iterator[Row]:
     """Table 6."""
     for model, figures in PLACES.items():
         for after, percent in figures.items():
-            trial = _trial(lab, model) if after == BEST[model] else _trial(lab, model, after=after)
+            trial = _trial(runner, model) if after == BEST[model] else _trial(runner, model, after=after)
             yield trial.row(f"{model}, after {after}", COLUMNS[:1], _shares(percent))
 
 
-def parts(lab: Lab) -> Iterator[Row]:
+def parts(runner: Runner) -> Iterator[Row]:
     """Table 7."""
     for name, (switches, percent) in PARTS.items():
-        yield _trial(lab, "resnet", "aci", **switches).row(name, COLUMNS[:1], _shares(percent))
+        yield _trial(runner, "resnet", "aci", **switches).row(name, COLUMNS[:1], _shares(percent))
 
 
-def audio(lab: Lab) -> Iterator[Row]:
+def audio(runner: Runner) -> Iterator[Row]:
     """Table 8."""
-    repeated = _trial(lab, "resnet")
+    repeated = _trial(runner, "resnet")
     if len({len(sensor.channels) == 1 for sensor in Plan.read(repeated.manifest.preprocessing).sensors}) < 2:
-        lab.note("The data has no one-channel sensor beside others, so there is no audio to vary.")
+        runner.note("The data has no one-channel sensor beside others, so there is no audio to vary.")
         return
     for way, percents in AUDIO.items():
-        yield (repeated if way == "repeat" else _trial(lab, "resnet", audio=way)).row(way, COLUMNS, _shares(*percents))
+        yield (repeated if way == "repeat" else _trial(runner, "resnet", audio=way)).row(
+            way, COLUMNS, _shares(*percents)
+        )
 
 
-def noise(lab: Lab) -> Iterator[Row]:
+def noise(runner: Runner) -> Iterator[Row]:
     """Table 9."""
     from minekeras.tasks.cutting.explain import noisy_accuracy, spread_windows
 
     for model, figures in NOISE.items():
-        trial = _trial(lab, model)
+        trial = _trial(runner, model)
         plan = Plan.read(trial.manifest.preprocessing)
         raw, labels = spread_windows(plan, trial.manifest.classes, trial.samples, NOISE_WINDOWS)
         for snr, percent in figures.items():
@@ -94,20 +96,20 @@ def noise(lab: Lab) -> Iterator[Row]:
             yield Row(name, scores, {"accuracy": _shares(percent)[0]})
 
 
-def redundancy(lab: Lab) -> Iterator[Row]:
+def redundancy(runner: Runner) -> Iterator[Row]:
     """Figure 10, with the confusion matrices of Figure 8 and the heat maps of Figure 14 for `cnn3`."""
     from minekeras.tasks.cutting.explain import correlation_strength, figures, spread_windows
 
     for model, stage in BEST.items():
         for block, name in (("none", model), ("aci", f"{model} + ACI")):
-            trial = _trial(lab, model, block)
+            trial = _trial(runner, model, block)
             plan, classes = Plan.read(trial.manifest.preprocessing), trial.manifest.classes
             inputs = plan.arrange(spread_windows(plan, classes, trial.samples)[0])
             yield Row(name, {"mean_correlation": correlation_strength(trial.model, inputs, f"features{stage}")[1]})
             for image, caption in (
                 figures(trial.model, plan, classes, trial.samples, trial.scores) if model == "cnn3" else ()
             ):
-                lab.show(image, f"{name}. {caption}")
+                runner.show(image, f"{name}. {caption}")
 
 
 _RATE = {"resample": 50}

@@ -8,8 +8,8 @@ import cv2
 import keras
 import numpy as np
 
-from minekeras.io.pages import curves
 from minekeras.networks.calls import call_model
+from minekeras.reports.pages import curves
 from minekeras.tasks.cutting.analysis import add_noise, channel_correlation, grad_cam
 from minekeras.tasks.cutting.data import LabelledRecording
 from minekeras.tasks.cutting.drawing import heat_table, write

@@ -12,6 +12,7 @@ import tensorflow as tf
 from minekeras.io.cache import RowStore
 from minekeras.networks.calls import call_model
 from minekeras.runs.manifest import Manifest
+from minekeras.steps.lesson import Batch, Lesson
 from minekeras.tasks.cutting import explain
 from minekeras.tasks.cutting.augment import perturb
 from minekeras.tasks.cutting.data import LabelledRecording
@@ -19,7 +20,6 @@ from minekeras.tasks.cutting.models import Window
 from minekeras.tasks.cutting.plan import Plan
 from minekeras.tasks.cutting.windowing import labelled_windows
 from minekeras.tasks.cutting.windows import SLACK, resample, synchronise, take
-from minekeras.tasks.lesson import Batch, Lesson
 
 SMOOTHING = 0.05
 

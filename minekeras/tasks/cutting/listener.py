@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from minekeras.console import say
+from minekeras.contracts.listening import Listener
 from minekeras.errors import UserError
 from minekeras.io.signals.arriving import ArrivingTable
 from minekeras.io.signals.messages import is_json, message_times, messages
@@ -21,7 +22,6 @@ from minekeras.tasks.cutting.plan import Input
 from minekeras.tasks.cutting.rig import describe
 from minekeras.tasks.cutting.timing import Timing
 from minekeras.tasks.cutting.windows import as_samples
-from minekeras.tasks.listening import Listener
 
 MAX_TOPICS = 1000
 _QUIET_SECONDS = 10  # Between two warnings.

@@ -1,32 +1,40 @@
 """What `cutting` returns: a state for each window."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-UNKNOWN = "unknown"
+from minekeras.contracts.result import UNKNOWN, Extent, Pictures, Result, Row, make_row
+from minekeras.tasks.cutting.drawing import timeline
 
 
 @dataclass(frozen=True, eq=False)
-class States:
-    """Windows in order of time. One with a faulty sensor has a reason, the label "unknown" and equal probabilities."""
+class States(Result):
+    """Windows in order of time. An untrusted one has a reason, the label "unknown" and equal probabilities."""
 
     classes: list[str]
     start: np.ndarray  # Seconds.
     end: np.ndarray
     probabilities: np.ndarray  # (windows, classes)
     reasons: Sequence[str | None]
+    guess: States | None = field(default=None, repr=False)  # Its own reasons are for windows that could not be run.
 
     def __len__(self) -> int:
         return len(self.start)
 
     @property
+    def reason(self) -> str | None:  # type: ignore[override]
+        """That of the first untrusted window."""
+        return next(filter(None, self.reasons), None)
+
+    @property
     def indices(self) -> np.ndarray:
         """Each window's class; `len(classes)` where it is unknown."""
-        faulty = np.array([reason is not None for reason in self.reasons], bool)
-        return np.where(faulty, len(self.classes), self.probabilities.argmax(axis=1))
+        untrusted = np.array([reason is not None for reason in self.reasons], bool)
+        return np.where(untrusted, len(self.classes), self.probabilities.argmax(axis=1))
 
     @property
     def labels(self) -> list[str]:
@@ -34,16 +42,15 @@ class States:
         names = [*self.classes, UNKNOWN]
         return [names[index] for index in self.indices]
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """One dictionary for each window, as in `results.jsonl`."""
+    def _answers(self) -> Iterator[Row]:
+        for label, shares in zip(self.labels, self.probabilities, strict=True):
+            yield {"label": label, "probabilities": dict(zip(self.classes, shares.tolist(), strict=True))}
+
+    def rows(self) -> Iterator[Row]:
         times = (np.round(each, 6).tolist() for each in (self.start, self.end))
-        for start, end, label, shares, reason in zip(
-            *times, self.labels, self.probabilities, self.reasons, strict=True
-        ):
-            row = {
-                "start": start,
-                "end": end,
-                "label": label,
-                "probabilities": dict(zip(self.classes, shares.tolist(), strict=True)),
-            }
-            yield row | {"reason": reason} if reason else row
+        guesses = repeat(None, len(self)) if self.guess is None else self.guess._answers()
+        for start, end, answer, reason, guess in zip(*times, self._answers(), self.reasons, guesses, strict=True):
+            yield make_row({"start": start, "end": end, **answer}, reason, guess)
+
+    def pictures(self, source: Any, extent: Extent = "saved") -> Pictures:
+        return {"timeline": timeline(self)} if extent in ("saved", "all") else {}

@@ -41,8 +41,8 @@ def match(wanted: Sequence[Expected], present: Sequence[Expected | Sensor], path
         able = (
             named or [i for i in able if i in free and fold(sensor.name) in names[i]] or [i for i in able if i in free]
         )
-        twins = sum(set(map(fold, other.channels)) == needed for other in wanted) > 1
-        if len(able) > 1 or (able and twins and fold(sensor.name) not in names[able[0]]):
+        alike = sum(set(map(fold, other.channels)) == needed for other in wanted) > 1
+        if len(able) > 1 or (able and alike and fold(sensor.name) not in names[able[0]]):
             choices = ", ".join(present[i].name for i in able)
             raise UserError(f"{path}: it is unclear whether {choices} is the sensor {sensor.name}. Use --rename")
         if able:

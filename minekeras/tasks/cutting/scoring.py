@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.result import UNKNOWN
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.stored import StoredRows, class_finder
 from minekeras.scores.labels import confusion_matrix, label_scores
-from minekeras.tasks.base import Scorer
 from minekeras.tasks.cutting.data import LabelledRecording
 from minekeras.tasks.cutting.drawing import timeline
-from minekeras.tasks.cutting.result import UNKNOWN, States
-from minekeras.tasks.stored import StoredRows, class_finder
+from minekeras.tasks.cutting.result import States
 
 
 class CuttingScorer(Scorer[LabelledRecording]):

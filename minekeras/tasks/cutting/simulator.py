@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minekeras.datasets.scenery import simulations
 from minekeras.io.writing import write_bytes
-from minekeras.tasks.scenery import simulations
 
 ROCK_SHARE = {"no-load": None, "coal": 0.0, "interface": 0.5, "rock": 1.0}
 FAST_RATE, SLOW_RATE, SECONDS = 800, 50, 20

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from minekeras.datasets.splits import VALIDATION_SHARE
 from minekeras.errors import UserError
 from minekeras.tasks.cutting.data import LabelledRecording, Span
-from minekeras.tasks.splits import VALIDATION_SHARE
 
 FEWEST_RECORDINGS = 3  # That a class needs in order to spare a whole one.
 _BLOCK_SHARE = 0.2

@@ -6,16 +6,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from minekeras.contracts.task import Task
+from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
-from minekeras.io.files import files_under
 from minekeras.io.signals.instruments import READERS
-from minekeras.io.signals.recording import Recording, fold, read_recording, sensor_files
+from minekeras.io.signals.recording import Recording, read_recording
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Choice, Dataset, Network, Shape, Task, is_shaped
 from minekeras.tasks.cutting import data, simulator, splits
 from minekeras.tasks.cutting.data import LabelledRecording
-from minekeras.tasks.cutting.pipeline import CuttingPipeline, reading_for
 from minekeras.tasks.cutting.plan import Plan
+from minekeras.tasks.cutting.predictor import CuttingPredictor, reading_for
 from minekeras.tasks.cutting.rig import Expected
 from minekeras.tasks.cutting.scoring import CuttingScorer
 from minekeras.tasks.cutting.windowing import make_plan
@@ -25,6 +26,7 @@ from minekeras.tasks.cutting.windows import WINDOW
 class CuttingTask(Task[LabelledRecording]):
     """Classification of windows from any number of sensors."""
 
+    predictor = CuttingPredictor
     suffixes = frozenset(READERS)
 
     def scan(
@@ -76,14 +78,11 @@ class CuttingTask(Task[LabelledRecording]):
         rig = [Expected(**sensor) for sensor in dataset.labels["sensors"]]
         return asdict(make_plan(samples, rig, self.spec.model(model).paper is not None, settings.options))
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
-        plan = Plan.read(manifest.preprocessing)
-        wanted = [[sensor.samples, len(sensor.channels)] for sensor in plan.sensors]
-        takes = len(inputs) == 1 if plan.audio else [list(shape[1:]) for shape in inputs] == wanted
-        return takes and is_shaped(outputs[0], 2, len(manifest.classes))
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> CuttingPipeline:
-        return CuttingPipeline(manifest, network, options)
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
+        plan, logits = Plan.read(manifest.preprocessing), ("batch", len(manifest.classes))
+        if plan.audio:
+            return [("batch", "samples", "channels")], logits
+        return [("batch", sensor.samples, len(sensor.channels)) for sensor in plan.sensors], logits
 
     def scorer(
         self, dataset: Dataset[LabelledRecording], options: Mapping[str, Any], manifest: Manifest | None
@@ -95,14 +94,3 @@ class CuttingTask(Task[LabelledRecording]):
 
     def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
         simulator.write_dataset(out, count, seed)
-
-    def inputs(self, folder: Path, manifest: Manifest) -> list[Path]:
-        """A folder is one recording if its files are named after the model's sensors, or are as many as several."""
-        names = [fold(sensor["name"]) for sensor in manifest.labels["sensors"]]
-        found = []
-        for parent in dict.fromkeys(path.parent for path in files_under(folder, self.suffixes)):
-            files = sensor_files(parent)
-            named = [sum(name in fold(file.stem) for file in files) for name in names]
-            is_one = max(named) == 1 or (len(files) == len(names) > 1 and not names[0].startswith("signal"))
-            found += [parent] if is_one and not (len(files) > 1 and names == ["signal"]) else files
-        return found

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from minekeras.io.contrast import clahe, gamma_correct
+from minekeras.datasets.scenery import log_uniform
+from minekeras.imaging.contrast import clahe, gamma_correct
+from minekeras.imaging.scaling import resize
 from minekeras.io.images import read_image
-from minekeras.io.scaling import resize
 from minekeras.scores.boxes import areas, intersections
 from minekeras.tasks.detect.data import BoxedImage
-from minekeras.tasks.scenery import log_uniform
 
 Scene = tuple[np.ndarray, np.ndarray]
 Size = tuple[int, int]

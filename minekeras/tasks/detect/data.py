@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
+from minekeras.datasets.dataset import Choice, Dataset
+from minekeras.datasets.layouts import Part, data_root, listed_keys
+from minekeras.datasets.sample import Sample
+from minekeras.datasets.splits import SPLIT_NAMES, image_signature
 from minekeras.errors import UserError
 from minekeras.io.classes import name_key
 from minekeras.io.files import by_key, children, digest, natural_key, only
 from minekeras.io.images import IMAGE_SUFFIXES, read_image
-from minekeras.io.parallel import survey
-from minekeras.tasks.base import Choice, Dataset
 from minekeras.tasks.detect.formats import READERS, Labels, read_coco
 from minekeras.tasks.detect.layouts import NAME_FILES, box_parts, class_names, longest_ending
-from minekeras.tasks.layouts import Part, data_root, listed_keys
-from minekeras.tasks.sample import Sample
-from minekeras.tasks.splits import SPLIT_NAMES, image_signature
 
 MAX_CLASSES = 1000
 MAX_BOXES = 1000  # In one image.

@@ -1,12 +1,16 @@
 """Pictures of boxes."""
 
+from typing import TYPE_CHECKING
+
 import cv2
 import numpy as np
 
-from minekeras.io.palette import class_colours
-from minekeras.io.scaling import resize
-from minekeras.io.tags import tag
-from minekeras.tasks.detect.result import Detections
+from minekeras.imaging.palette import class_colours
+from minekeras.imaging.scaling import resize
+from minekeras.imaging.tags import tag
+
+if TYPE_CHECKING:
+    from minekeras.tasks.detect.result import Detections
 
 _SIDES = (384, 1280)
 _ONE_STEP = 0.4  # Down to this zoom, a picture looks as good without averaging first, at half the cost.

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from minekeras.datasets.dataset import Dataset
+from minekeras.datasets.layouts import data_root
 from minekeras.errors import UserError
 from minekeras.io.files import digest, reading
 from minekeras.io.text import read_text
 from minekeras.io.writing import write_text
-from minekeras.tasks.base import Dataset
 from minekeras.tasks.detect.data import SOURCES, BoxedImage, scan, split_images
 from minekeras.tasks.detect.layouts import box_parts
-from minekeras.tasks.layouts import data_root
 
 
 def write_sources(folder: Path, hashes: Iterable[str]) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
+from minekeras.datasets.layouts import IMAGE_FOLDERS, Part, find_class_file, find_parts
+from minekeras.datasets.splits import SPLIT_NAMES
 from minekeras.errors import UserError
 from minekeras.io.classes import CLASS_FILES, class_name, name_key, read_classes
 from minekeras.io.files import child, children, reading
 from minekeras.io.text import read_text
-from minekeras.tasks.layouts import IMAGE_FOLDERS, Part, find_class_file, find_parts
-from minekeras.tasks.splits import SPLIT_NAMES
 
 _LABEL_FOLDERS = ("labels", "annotations", "label", "xmls", "xml")
 _YAML = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")

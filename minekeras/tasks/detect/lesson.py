@@ -5,24 +5,22 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
+import tensorflow as tf
 
-from minekeras.io import pages
-from minekeras.networks.calls import keras_network
+from minekeras.imaging.scaling import working_size
+from minekeras.networks.calls import KerasNetwork
+from minekeras.reports import pages
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.boxes import RECALLS
+from minekeras.steps.averaged import AveragedLesson
+from minekeras.steps.lesson import Batch
+from minekeras.tasks import make_predictor
 from minekeras.tasks.detect.augment import AUGMENTATIONS, Scene, scaled_scene
-from minekeras.tasks.detect.averaged import AveragedLesson
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.losses import AlignedLoss, YoloLoss
-from minekeras.tasks.detect.pipeline import DetectPipeline
 from minekeras.tasks.detect.scoring import DetectScorer, best_threshold, curves, pooled
-from minekeras.tasks.frames import working_size
-from minekeras.tasks.lesson import Batch
-
-# isort: split
-import keras
-import tensorflow as tf
 
 EXTRA_SHARE = 0.25
 PASS_PIXELS = 16 * 448**2
@@ -78,9 +76,9 @@ class DetectLesson(AveragedLesson[BoxedImage]):
         return {"loss": loss}
 
     def conclude(self, model: keras.Model, validation: Sequence[BoxedImage]) -> None:
-        pipeline = DetectPipeline(self.manifest, keras_network(model), {})
+        predictor = make_predictor(self.manifest, KerasNetwork(model))
         scorer = DetectScorer(self.manifest.classes, lambda: 1)
-        self.tally = pooled([scorer.tally(sample, pipeline.predict(sample.image)) for sample in validation])
+        self.tally = pooled([scorer.tally(sample, predictor.predict(sample.image)) for sample in validation])
         if (threshold := best_threshold(self.tally)) is not None:
             self.manifest.preprocessing["threshold"] = round(float(np.clip(threshold, *THRESHOLDS)), 3)
 

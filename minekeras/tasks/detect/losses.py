@@ -27,11 +27,11 @@ def complete_iou(first: KerasTensor, second: KerasTensor) -> KerasTensor:
     """IoU - d^2 / c^2 - alpha v: less the centres' distance and the shapes' difference."""
     overlap = iou(first, second)
     hull = ops.maximum(first[..., 2:], second[..., 2:]) - ops.minimum(first[..., :2], second[..., :2])
-    apart = (first[..., :2] + first[..., 2:] - second[..., :2] - second[..., 2:]) / 2
+    offset = (first[..., :2] + first[..., 2:] - second[..., :2] - second[..., 2:]) / 2
     angles = [ops.arctan((x[..., 2] - x[..., 0]) / (x[..., 3] - x[..., 1] + 1e-3)) for x in (first, second)]
     shape = 4 / math.pi**2 * ops.square(angles[0] - angles[1])
     alpha = ops.stop_gradient(shape / (1 - overlap + shape + _TINY))
-    return overlap - ops.sum(apart**2, -1) / (ops.sum(hull**2, -1) + _TINY) - alpha * shape
+    return overlap - ops.sum(offset**2, -1) / (ops.sum(hull**2, -1) + _TINY) - alpha * shape
 
 
 def _cross_entropy(targets: KerasTensor, logits: KerasTensor) -> KerasTensor:

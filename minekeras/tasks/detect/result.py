@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.result import ImageResult, Row
+from minekeras.tasks.detect.drawing import draw_boxes
+
 
 @dataclass(frozen=True, eq=False)
-class Detections:
+class Detections(ImageResult):
     """The boxes of an image, the surest first."""
 
     xyxy: np.ndarray  # (n, 4) left, top, right and bottom, along the edges of the input's pixels.
@@ -26,15 +29,25 @@ class Detections:
         return [self.classes[index] for index in self.indices]
 
     @property
-    def counts(self) -> dict[str, int]:
-        """How many boxes each class has."""
-        return dict(zip(self.classes, np.bincount(self.indices, minlength=len(self.classes)).tolist(), strict=True))
+    def counts(self) -> dict[str, int] | None:
+        """How many boxes each class has. None if untrusted, as zeros would be an answer."""
+        counts = np.bincount(self.indices, minlength=len(self.classes)).tolist()
+        return dict(zip(self.classes, counts, strict=True)) if self.trusted else None
 
     @property
     def boxes(self) -> list[dict[str, Any]]:
         """Each box's `label`, `score` and `xyxy`, as plain data."""
         columns = self.labels, self.scores.astype(float).round(5).tolist(), self.xyxy.astype(float).round(2).tolist()
         return [{"label": label, "score": score, "xyxy": xyxy} for label, score, xyxy in zip(*columns, strict=True)]
+
+    def answer(self) -> Row:
+        return {"boxes": self.boxes, "counts": self.counts}
+
+    def _blanks(self) -> dict[str, Any]:
+        return {"xyxy": self.xyxy[:0], "scores": self.scores[:0], "indices": self.indices[:0], "down_to": None}
+
+    def _overlay(self, image: np.ndarray) -> np.ndarray:
+        return draw_boxes(image, self)
 
 
 def as_detections(boxes: np.ndarray, classes: list[str]) -> Detections:

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.stored import StoredRows, class_finder
+from minekeras.imaging.scaling import side_by_side
 from minekeras.io.images import read_image
-from minekeras.io.scaling import side_by_side
 from minekeras.scores.boxes import FALSE, HIT, match, precision_curve
-from minekeras.tasks.base import Scorer
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.drawing import draw_boxes
 from minekeras.tasks.detect.result import Detections, as_detections
-from minekeras.tasks.stored import StoredRows, class_finder
 
 FAINTEST = 0.001  # Average precision looks at boxes down to this score.
 MOST = 100  # COCO scores this many boxes of a class in an image.

@@ -11,9 +11,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from minekeras.datasets.scenery import log_uniform, simulations, smooth_noise
 from minekeras.io.classes import write_classes
 from minekeras.tasks.detect.writing import write_sample
-from minekeras.tasks.scenery import log_uniform, simulations, smooth_noise
 
 CLASSES = ["coal", "gangue"]
 LUX = (140, 295, 450, 610, 770, 930)

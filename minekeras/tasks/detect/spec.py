@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from minekeras.contracts.options import SIZE, WIDTH, Option
+from minekeras.contracts.spec import ModelSpec, TaskSpec
 from minekeras.runs.manifest import Settings
-from minekeras.tasks.spec import SIZE, WIDTH, ModelSpec, Option, TaskSpec
 
 PAPER = "Application of an Improved DCGAN for Laser Speckle Image Enhancement in Coal and Gangue Recognition"
 SIDE = Option("side", int, "side of the images, in pixels (default 512)", (64, 2048))

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.task import IMAGE, Scorer, Task
+from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import STRIDE, typical_size
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.scaling import typical_size
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Choice, Dataset, Network, Pipeline, Scorer, Shape, Task, is_shaped
 from minekeras.tasks.detect import data, simulator
 from minekeras.tasks.detect.anchors import fit_anchors
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.extra import add_extra
-from minekeras.tasks.detect.pipeline import DetectPipeline
+from minekeras.tasks.detect.predictor import DetectPredictor
 from minekeras.tasks.detect.scoring import DetectScorer
-from minekeras.tasks.frames import STRIDE
 
 SIZES = (320, 448, 640, 960, 1280)
 SMALLEST = 24  # Pixels that nine boxes in ten should keep, as the root of their area.
@@ -70,6 +71,8 @@ class BoxTask(Task[BoxedImage]):
 class DetectTask(BoxTask):
     """Boxes of any number of classes."""
 
+    predictor = DetectPredictor
+
     def plan(
         self, samples: Sequence[BoxedImage], dataset: Dataset[BoxedImage], model: str, settings: Settings
     ) -> dict[str, Any]:
@@ -78,12 +81,9 @@ class DetectTask(BoxTask):
         anchors = {} if model == "lite" else {"anchors": fit_anchors(box_shares(samples) * size)}
         return {"size": size, "frame": typical_size([s.size for s in samples]), "threshold": THRESHOLD, **anchors}
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         objectness = "anchors" in manifest.preprocessing
-        return is_shaped(outputs[0], 3, 4 + objectness + len(manifest.classes))
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> Pipeline:
-        return DetectPipeline(manifest, network, options)
+        return [IMAGE], ("batch", "candidates", 4 + objectness + len(manifest.classes))
 
     def scorer(
         self, dataset: Dataset[BoxedImage], options: Mapping[str, Any], manifest: Manifest | None

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
+from minekeras.datasets.dataset import Choice, Dataset
+from minekeras.datasets.sample import Sample
+from minekeras.datasets.splits import image_signature, split_folders
 from minekeras.errors import UserError
 from minekeras.io.files import by_key, child, digest, only
 from minekeras.io.images import IMAGE_SUFFIXES, read_image
-from minekeras.io.parallel import survey
 from minekeras.scores.fidelity import WINDOW
-from minekeras.tasks.base import Choice, Dataset
 from minekeras.tasks.enhance.degrade import Lighting
-from minekeras.tasks.enhance.pipeline import MAX_PIXELS
-from minekeras.tasks.sample import Sample
-from minekeras.tasks.splits import image_signature, split_folders
+from minekeras.tasks.enhance.predictor import MAX_PIXELS
 
 _REFERENCES = ("normal", "high")
 _DARK = 30  # An image with a lower mean level is not well lit.

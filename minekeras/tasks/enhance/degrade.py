@@ -6,8 +6,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from minekeras.io.noise import add_impulses
-from minekeras.tasks.scenery import log_uniform
+from minekeras.datasets.scenery import log_uniform
+from minekeras.imaging.noise import add_impulses
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom of a part of a frame, as shares of its width and height."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from minekeras.tasks.study import Experiment, Lab, Row, Scale, Study, Trial
+from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
 
 COLUMNS = ("psnr", "ssim", "parameters")
 # The brightness module, the denoiser, and the paper's figures.
@@ -16,21 +16,21 @@ GROUPS = {
 }
 
 
-def _group(lab: Lab, name: str) -> Trial:
-    return lab.train(name, model="retinex-transformer", brightness=GROUPS[name][0], denoiser=GROUPS[name][1])
+def _group(runner: Runner, name: str) -> Trial:
+    return runner.train(name, model="retinex-transformer", brightness=GROUPS[name][0], denoiser=GROUPS[name][1])
 
 
-def comparison(lab: Lab) -> Iterator[Row]:
+def comparison(runner: Runner) -> Iterator[Row]:
     """Table 2."""
-    yield lab.train("RetinexNet", model="retinexnet", **lab.scale.own).row("RetinexNet", COLUMNS, (15.010, 0.678))
+    yield runner.train("RetinexNet", model="retinexnet", **runner.scale.own).row("RetinexNet", COLUMNS, (15.010, 0.678))
     for name in ("base", "multi-scale + NR-Transformer"):
-        yield _group(lab, name).row(name, COLUMNS, GROUPS[name][2])
-    lab.note("The paper also has RRDNet (17.056 dB) and EnlightenGAN (20.078 dB), which are not built here.")
+        yield _group(runner, name).row(name, COLUMNS, GROUPS[name][2])
+    runner.note("The paper also has RRDNet (17.056 dB) and EnlightenGAN (20.078 dB), which are not built here.")
 
 
-def ablation(lab: Lab) -> Iterator[Row]:
+def ablation(runner: Runner) -> Iterator[Row]:
     """Table 3."""
-    return (_group(lab, name).row(name, COLUMNS, figures) for name, (_, _, figures) in GROUPS.items())
+    return (_group(runner, name).row(name, COLUMNS, figures) for name, (_, _, figures) in GROUPS.items())
 
 
 _SMALL = {"batch_size": 8, "micro_batch": 8, "learning_rate": 2e-3, "degrade": False, "precision": "float32"}

@@ -8,15 +8,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from minekeras.imaging.scaling import shrink
 from minekeras.io.images import read_image
-from minekeras.io.scaling import shrink
 from minekeras.runs.manifest import Manifest
+from minekeras.steps.lesson import Batch, Lesson
 from minekeras.tasks.enhance.data import Pair
 from minekeras.tasks.enhance.losses import ssim
 from minekeras.tasks.enhance.models.small import CELL, tone_curve
-from minekeras.tasks.enhance.pipeline import prepared
+from minekeras.tasks.enhance.predictor import prepared
 from minekeras.tasks.enhance.views import THUMBNAIL, View, random_view, with_overviews
-from minekeras.tasks.lesson import Batch, Lesson
 
 CROP, SIZE = 80, 2048
 

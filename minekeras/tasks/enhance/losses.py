@@ -6,9 +6,6 @@ its elements, so that the weights hold at any image size. A gradient is the forw
 directions are added.
 """
 
-import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
-
-# isort: split
 from keras import KerasTensor as Tensor
 from keras import ops
 

@@ -7,15 +7,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from minekeras.imaging.scaling import shrink, side_by_side
 from minekeras.io.images import as_rgb
-from minekeras.io.scaling import shrink, side_by_side
 from minekeras.networks.calls import call_model
+from minekeras.steps.lesson import Batch
 from minekeras.tasks.enhance import losses
 from minekeras.tasks.enhance.data import Pair
 from minekeras.tasks.enhance.lesson import EnhanceLesson
 from minekeras.tasks.enhance.models.retinex import retinex_maps
 from minekeras.tasks.enhance.views import View
-from minekeras.tasks.lesson import Batch
 
 RAMP_STEPS = 100
 Layers = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # An image, its reflectance and its illumination.

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minekeras.contracts.task import Scorer
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import side_by_side
 from minekeras.io.files import by_key, child, only
 from minekeras.io.images import IMAGE_SUFFIXES, read_image
-from minekeras.io.scaling import side_by_side
 from minekeras.scores.fidelity import psnr, ssim
-from minekeras.tasks.base import Scorer
 from minekeras.tasks.enhance.data import Pair
-from minekeras.tasks.enhance.pipeline import Enhancement
+from minekeras.tasks.enhance.result import Enhancement
 
 
 class Tally(NamedTuple):

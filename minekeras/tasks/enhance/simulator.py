@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from minekeras.datasets.scenery import mining_face, simulations
 from minekeras.io.images import write_image
 from minekeras.tasks.enhance.degrade import Lighting
-from minekeras.tasks.scenery import mining_face, simulations
 
 
 def dark_face(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from minekeras.contracts.options import CROP, WIDTH, Option
+from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
-from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, Paper, TaskSpec
 
 _HERE = "minekeras.tasks.enhance"
 PAPER = (

@@ -6,21 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.task import IMAGE, Task
+from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import typical_size
+from minekeras.imaging.tiles import TILE
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.scaling import typical_size
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Choice, Dataset, Network, Shape, Task, is_shaped
 from minekeras.tasks.enhance import data, simulator
 from minekeras.tasks.enhance.data import Pair
-from minekeras.tasks.enhance.pipeline import EnhancePipeline
+from minekeras.tasks.enhance.predictor import EnhancePredictor
 from minekeras.tasks.enhance.scoring import EnhanceScorer
-from minekeras.tasks.tiles import TILE
 
 
 class EnhanceTask(Task[Pair]):
     """Low-light enhancement."""
 
+    predictor = EnhancePredictor
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -46,11 +49,8 @@ class EnhanceTask(Task[Pair]):
             "clahe": model == "clahe",
         }
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
-        return len(inputs) == 1 and is_shaped(outputs[0], 4, 3)
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> EnhancePipeline:
-        return EnhancePipeline(manifest, network)
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
+        return [IMAGE], IMAGE
 
     def scorer(self, dataset: Dataset[Pair], options: Mapping[str, Any], manifest: Manifest | None) -> EnhanceScorer:
         return EnhanceScorer()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from minekeras.io.scaling import resize
+from minekeras.imaging.scaling import resize
 from minekeras.tasks.enhance.degrade import Box, Lighting
 
 THUMBNAIL = 64

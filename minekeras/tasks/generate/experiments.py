@@ -4,14 +4,14 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from minekeras.contracts.scanning import scan
+from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
+from minekeras.datasets.dataset import Dataset
 from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset
-from minekeras.tasks.data import scan
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.generate.features import inception
 from minekeras.tasks.generate.scoring import GenerateScorer
 from minekeras.tasks.generate.sets import write_conventional, write_few
-from minekeras.tasks.study import Experiment, Lab, Row, Scale, Study, Trial
 
 COLUMNS = ("map50", "precision", "recall")
 REAL, BEST = 2500, 7000  # The paper's real images, and the generated ones with which it compares the GANs.
@@ -35,73 +35,77 @@ FEW_ARMS = {
 }
 
 
-def _training_data(lab: Lab) -> Dataset[BoxedImage]:
-    return scan(task_spec("generate").task(), lab.data, {}, lambda present: {"train", "all"} & {*present})
+def _training_data(runner: Runner) -> Dataset[BoxedImage]:
+    return scan(task_spec("generate").task(), runner.data, {}, lambda present: {"train", "all"} & {*present})
 
 
-def _generated(lab: Lab, name: str, generator: Trial, count: int) -> Path:
-    return lab.folder(f"{name} {count}", lambda out: deque(generator.pipeline(count=count).create(out), 0))
+def _generated(runner: Runner, name: str, generator: Trial, count: int) -> Path:
+    return runner.folder(f"{name} {count}", lambda out: deque(generator.predictor(count=count).create(out), 0))
 
 
-def _detector(lab: Lab, name: str, extra: Path | None = None) -> Trial:
+def _detector(runner: Runner, name: str, extra: Path | None = None) -> Trial:
     """YOLOv5 without augmentation of its own, on the real images pooled with the `extra` ones."""
-    return lab.train(name, "detect", model="yolov5", augment="none", extra=extra, extra_share=1.0)
+    return runner.train(name, "detect", model="yolov5", augment="none", extra=extra, extra_share=1.0)
 
 
-def _with_added(lab: Lab, source: str, added: int) -> tuple[Trial, int]:
+def _with_added(runner: Runner, source: str, added: int) -> tuple[Trial, int]:
     """A detector with as many images added for each real one as `added` are in the paper, and their number."""
-    real = _detector(lab, "real alone").manifest
+    real = _detector(runner, "real alone").manifest
     count = max(1, round(added * len(real.split["train"]) / REAL))
 
     def conventional(out: Path) -> None:
-        samples = [s for split in _training_data(lab).splits.values() for s in split if s.digest in real.trained_on]
-        write_conventional(out, samples, real.classes, count, real.preprocessing["size"], lab.seed)
+        samples = [s for split in _training_data(runner).splits.values() for s in split if s.digest in real.trained_on]
+        write_conventional(out, samples, real.classes, count, real.preprocessing["size"], runner.seed)
 
     if source == "conventional":
-        extra = lab.folder(f"{source} {count}", conventional)
+        extra = runner.folder(f"{source} {count}", conventional)
     else:
-        extra = _generated(lab, source, lab.train(source, model=source), count)
-    return _detector(lab, f"with {count} {source}", extra), count
+        extra = _generated(runner, source, runner.train(source, model=source), count)
+    return _detector(runner, f"with {count} {source}", extra), count
 
 
-def added_images(lab: Lab) -> Iterator[Row]:
+def added_images(runner: Runner) -> Iterator[Row]:
     """Table 6 and Figure 11."""
     for side, source in enumerate(("conventional", "improved-dcgan")):
-        yield _detector(lab, "real alone").row(source, COLUMNS, ALONE, sweep="added images", level=0)
-        for added in lab.scale.own["added"]:
-            trial, count = _with_added(lab, source, added)
+        yield _detector(runner, "real alone").row(source, COLUMNS, ALONE, sweep="added images", level=0)
+        for added in runner.scale.own["added"]:
+            trial, count = _with_added(runner, source, added)
             yield trial.row(source, COLUMNS, ADDED[added][side], sweep="added images", level=count)
-    lab.note("Images are added in the paper's proportion to the real ones. None is made from or added to the test set.")
+    runner.note(
+        "Images are added in the paper's proportion to the real ones. None is made from or added to the test set."
+    )
 
 
-def distances(lab: Lab) -> Iterator[Row]:
+def distances(runner: Runner) -> Iterator[Row]:
     """Figures 9 and 10."""
-    extractor = inception(lab.options.get("inception", lab.scale.own.get("inception")), download=False)
+    extractor = inception(runner.options.get("inception", runner.scale.own.get("inception")), download=False)
     for model, (fid, _) in GANS.items():
-        trial = lab.train(model, model=model)
+        trial = runner.train(model, model=model)
         scores = trial.score(scorer=GenerateScorer(trial.dataset, extractor))
         columns = (*(("fid", "kid") if extractor else ()), "texture_distance")
         found = {**{column: scores[column] for column in columns}, "parameters": trial.scores["parameters"]}
         yield Row(model, found, {"fid": fid})
     if not extractor:
-        lab.note("FID needs Inception's weights: give --inception DIR, or let `minekeras evaluate` fetch them once.")
+        runner.note("FID needs Inception's weights: give --inception DIR, or let `minekeras evaluate` fetch them once.")
 
 
-def detectors(lab: Lab) -> Iterator[Row]:
+def detectors(runner: Runner) -> Iterator[Row]:
     """Figure 12."""
-    yield _detector(lab, "real alone").row("real alone", COLUMNS, ALONE)
+    yield _detector(runner, "real alone").row("real alone", COLUMNS, ALONE)
     for model, (_, figures) in GANS.items():
-        yield _with_added(lab, model, BEST)[0].row(model, COLUMNS, figures)
-    lab.note("The paper also has StyleGAN2-ADA (0.964), which is not built here.")
+        yield _with_added(runner, model, BEST)[0].row(model, COLUMNS, figures)
+    runner.note("The paper also has StyleGAN2-ADA (0.964), which is not built here.")
 
 
-def few_images(lab: Lab) -> Iterator[Row]:
+def few_images(runner: Runner) -> Iterator[Row]:
     """Table 6's question for our default models: few real images, with three generated ones for each."""
-    count, generating, detecting = lab.scale.own["few"]
-    data = lab.folder("few", lambda out: write_few(out, _training_data(lab), count, lab.seed))
-    made = _generated(lab, "few", lab.train("few, generator", data=data, **generating), 3 * count)
+    count, generating, detecting = runner.scale.own["few"]
+    data = runner.folder("few", lambda out: write_few(out, _training_data(runner), count, runner.seed))
+    made = _generated(runner, "few", runner.train("few, generator", data=data, **generating), 3 * count)
     for name, (augment, extra) in FEW_ARMS.items():
-        trial = lab.train(f"few, {name}", "detect", data, augment=augment, extra=made if extra else None, **detecting)
+        trial = runner.train(
+            f"few, {name}", "detect", data, augment=augment, extra=made if extra else None, **detecting
+        )
         yield trial.row(name, COLUMNS)
 
 

@@ -24,7 +24,7 @@ def texture_features(image: np.ndarray) -> np.ndarray:
         for edges in (grey - right, grey - below, grey - near[1:, 1:], right - below):
             strength = np.log(np.abs(edges).mean() + 0.1)
             values += [strength, np.log(np.sqrt(np.square(edges).mean()) + 0.1) - strength]
-        grey = cv2.pyrDown(grey)
+        grey = np.asarray(cv2.pyrDown(grey), np.float32)
     return np.array(values)
 
 

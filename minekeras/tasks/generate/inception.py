@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from minekeras.io.scaling import resize
+from minekeras.imaging.scaling import resize
 
 import minekeras.networks  # noqa: F401  # isort: skip  (must come first, to keep TensorFlow quiet)
 import tensorflow as tf  # isort: skip

@@ -5,22 +5,21 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
+import tensorflow as tf
 
-from minekeras.networks.calls import keras_network
+from minekeras.networks.calls import KerasNetwork
 from minekeras.networks.training_layers import for_training
 from minekeras.runs.manifest import Manifest
+from minekeras.steps.averaged import AveragedLesson
+from minekeras.steps.lesson import Batch
+from minekeras.tasks import task_spec
 from minekeras.tasks.detect.augment import Scene, move_boxes, scaled_scene
-from minekeras.tasks.detect.averaged import AveragedLesson
 from minekeras.tasks.detect.data import BoxedImage
-from minekeras.tasks.generate.album import Album
 from minekeras.tasks.generate.models.published import WIDTH
-from minekeras.tasks.generate.pipeline import GeneratePipeline
-from minekeras.tasks.lesson import Batch
-
-# isort: split
-import keras
-import tensorflow as tf
+from minekeras.tasks.generate.predictor import GeneratePredictor
+from minekeras.tasks.generate.previews import Previews
 
 PASS_VALUES = 2 * 512**2 * WIDTH
 
@@ -45,8 +44,8 @@ class AdversarialLesson(AveragedLesson[BoxedImage]):
         if square:
             self.limit_passes(PASS_VALUES // (square**2 * self.settings.switches.get("width", WIDTH)))
         self.cache = self.cached(self.prepare)
-        self.album = Album(manifest, samples)
-        self.painter = GeneratePipeline(manifest, keras_network(model), {})
+        self.previews = Previews(manifest, samples)
+        self.painter = self._painter(model)
 
     @staticmethod
     def builder_arguments(manifest: Manifest) -> dict[str, Any]:
@@ -98,9 +97,12 @@ class AdversarialLesson(AveragedLesson[BoxedImage]):
         return losses
 
     def settle(self) -> None:
-        self.album.add(int(self.optimizers[0].iterations.numpy()), self.painter)
+        self.previews.add(int(self.optimizers[0].iterations.numpy()), self.painter)
 
     def figures(
         self, model: keras.Model, validation: Sequence[BoxedImage], scores: dict[str, Any]
     ) -> Iterable[tuple[np.ndarray, str]]:
-        return self.album.figures(GeneratePipeline(self.manifest, keras_network(model), {}), validation)
+        return self.previews.figures(self._painter(model), validation)
+
+    def _painter(self, model: keras.Model) -> GeneratePredictor:
+        return GeneratePredictor(task_spec("generate").task(), self.manifest, KerasNetwork(model), {})

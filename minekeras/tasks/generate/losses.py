@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
-
-# isort: split
 import tensorflow as tf
 from keras import KerasTensor, ops
 

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 
 import cv2
+import keras
 import numpy as np
+import tensorflow as tf
 
+from minekeras.steps.lesson import Batch
 from minekeras.tasks.generate.conditions import TONE, patch_inputs, tone_of
 from minekeras.tasks.generate.lesson import AdversarialLesson, mirrored
 from minekeras.tasks.generate.losses import HINGE
 from minekeras.tasks.generate.models.small import WIDTH, patch_critic
-from minekeras.tasks.lesson import Batch
-
-# isort: split
-import keras
-import tensorflow as tf
 
 CROP = 80
 AIMED = 0.5  # The share of crops that are put on a box.
@@ -57,6 +55,6 @@ class PatchLesson(AdversarialLesson):
         scores, features = self._judge(self.live(list(batch[1:]), training=True), batch)
         loss = tf.add_n(list(map(HINGE.generator, scores)))
         for found, wanted in zip(features, self._judge(batch[0], batch)[1], strict=True):
-            apart = tf.reduce_mean(tf.cast(found - tf.stop_gradient(wanted), tf.float32), (1, 2))
-            loss += MATCHING * tf.reduce_mean(tf.abs(apart))
+            gap = tf.reduce_mean(tf.cast(found - tf.stop_gradient(wanted), tf.float32), (1, 2))
+            loss += MATCHING * tf.reduce_mean(tf.abs(gap))
         return loss

@@ -2,17 +2,15 @@
 
 from typing import Any
 
+import keras
 import numpy as np
+import tensorflow as tf
 
+from minekeras.steps.lesson import Batch
 from minekeras.tasks.generate.conditions import whole_inputs
 from minekeras.tasks.generate.lesson import AdversarialLesson, mirrored
 from minekeras.tasks.generate.losses import CROSS_ENTROPY, HINGE, PENALTY, WASSERSTEIN, Game, gradient_penalty
 from minekeras.tasks.generate.models import critic
-from minekeras.tasks.lesson import Batch
-
-# isort: split
-import keras
-import tensorflow as tf
 
 DICE = 7  # Random numbers for each image: six for its augmentation, and the gradient penalty's.
 

@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.dataset import Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import resize, side_by_side
 from minekeras.io.files import child, files_under
 from minekeras.io.images import IMAGE_SUFFIXES, read_image
-from minekeras.io.scaling import resize, side_by_side
 from minekeras.scores.distributions import frechet_distance, kernel_distance
-from minekeras.tasks.base import Dataset, Scorer
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.drawing import draw_boxes
 from minekeras.tasks.detect.result import as_detections
 from minekeras.tasks.generate.conditions import tone_of
 from minekeras.tasks.generate.features import INCEPTION, Extractor, texture_features
-from minekeras.tasks.generate.pipeline import Generated
+from minekeras.tasks.generate.result import Generated
 
 
 class Tally(NamedTuple):
@@ -64,7 +65,7 @@ class GenerateScorer(Scorer[BoxedImage]):
             place, count = places[sample.name]
             if len(images) < count:
                 raise UserError(f"{folder}: has {len(images)} images, and needs one for each of the {count} real ones")
-            return Generated(read_image(images[place * len(images) // count]), np.empty((0, 5)))
+            return Generated(read_image(images[place * len(images) // count]), np.empty((0, 5)), self.dataset.classes)
 
         return result
 

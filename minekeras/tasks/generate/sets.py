@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from minekeras.contracts.scanning import training_samples
+from minekeras.datasets.dataset import Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import working_size
 from minekeras.io.classes import write_classes
-from minekeras.tasks.base import Dataset
-from minekeras.tasks.data import training_samples
 from minekeras.tasks.detect.augment import Scene, conventional, scaled_scene
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.extra import write_sources
 from minekeras.tasks.detect.writing import write_labels, write_sample
-from minekeras.tasks.frames import working_size
 
 
 def write_conventional(

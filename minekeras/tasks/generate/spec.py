@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from minekeras.contracts.options import COUNT, CROP, SEED, WIDTH, Option
+from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.detect.spec import PAPER, SIDE
-from minekeras.tasks.spec import COUNT, CROP, SEED, WIDTH, ModelSpec, Option, Paper, TaskSpec
 
 _HERE = "minekeras.tasks.generate"
 _INCEPTION = Option("inception", str, "a folder with Inception v3's model.safetensors, for FID and KID; or 'none'")

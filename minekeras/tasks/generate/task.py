@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
+from minekeras.contracts.task import IMAGE
+from minekeras.datasets.dataset import Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import shrink, typical_size
 from minekeras.io.images import is_grey, read_image
-from minekeras.io.parallel import survey
-from minekeras.io.scaling import shrink, typical_size
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Dataset, Network, Shape, is_shaped
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.task import BoxTask, choose_size
 from minekeras.tasks.generate.conditions import tone_of
 from minekeras.tasks.generate.features import inception
-from minekeras.tasks.generate.pipeline import GeneratePipeline
+from minekeras.tasks.generate.predictor import GeneratePredictor
 from minekeras.tasks.generate.scoring import GenerateScorer
 
 SQUARES = (32, 64, 128, 256, 512)  # The sizes of the papers' models.
@@ -31,6 +33,7 @@ def _scene(sample: BoxedImage, size: int) -> dict[str, Any]:
 class GenerateTask(BoxTask):
     """Learns to paint images that fit a layout of boxes."""
 
+    predictor = GeneratePredictor
     suffixes = frozenset()
 
     def plan(
@@ -50,11 +53,12 @@ class GenerateTask(BoxTask):
         frame = [max(1, round(side * size / max(typical))) for side in typical]
         return {"frame": frame, "square": square, "grey": all(greys), "scenes": scenes}
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
-        return len(inputs) > 1 and is_shaped(inputs[1], 4, len(manifest.classes) + 3)
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> GeneratePipeline:
-        return GeneratePipeline(manifest, network, options)
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
+        classes = len(manifest.classes)
+        layout = ("batch", "height", "width", classes + 3)
+        if manifest.preprocessing["square"]:
+            return [("batch", "noise"), layout], IMAGE
+        return [("batch", "height", "width", 1), layout, ("batch", classes + 12)], IMAGE
 
     def scorer(
         self, dataset: Dataset[BoxedImage], options: Mapping[str, Any], manifest: Manifest | None

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
+from minekeras.datasets.dataset import Choice, Dataset
+from minekeras.datasets.layouts import data_root
+from minekeras.geometry.lines import Line, clipped
 from minekeras.io.classes import name_key
 from minekeras.io.files import by_key, child, only, reading
 from minekeras.io.labelme import read_annotation
-from minekeras.io.parallel import survey
 from minekeras.io.text import read_text
-from minekeras.tasks.base import Choice, Dataset
-from minekeras.tasks.laser.lines import Line, clipped
 from minekeras.tasks.laser.result import CLASSES
-from minekeras.tasks.layouts import data_root
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
 from minekeras.tasks.segment.layouts import mask_parts

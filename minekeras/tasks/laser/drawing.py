@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from minekeras.io.scaling import shrink
-from minekeras.io.tags import put_text
-from minekeras.tasks.laser.lines import Line
+from minekeras.geometry.lines import Line
+from minekeras.imaging.scaling import shrink
+from minekeras.imaging.tags import put_text
 
 _SIDE, _GREEN = 1280, (60, 255, 60)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from minekeras.tasks.study import Experiment, Lab, Row, Scale, Study, Trial
+from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
 
 MEANS = ("miou", "accuracy", "mean_precision", "mean_recall")
 # The loss, residual blocks, EMA, CMSC, and the paper's `MEANS`.
@@ -29,36 +29,38 @@ FITS = {
 }
 
 
-def _trial(lab: Lab, name: str) -> Trial:
+def _trial(runner: Runner, name: str) -> Trial:
     """Every model gets the same red-beam enhancement, so that only the networks differ."""
-    red = lab.options.get("red", True)
+    red = runner.options.get("red", True)
     if name in STRATEGIES:
         loss, residual, ema, cmsc, _ = STRATEGIES[name]
-        return lab.train(name, model="rceau-net", red=red, loss=loss, residual=residual, ema=ema, cmsc=cmsc)
+        return runner.train(name, model="rceau-net", red=red, loss=loss, residual=residual, ema=ema, cmsc=cmsc)
     model = MODELS[name][0]
-    return lab.train(name, model=model, red=red, **lab.scale.own.get(str(model), {}))
+    return runner.train(name, model=model, red=red, **runner.scale.own.get(str(model), {}))
 
 
-def ablation(lab: Lab) -> Iterator[Row]:
+def ablation(runner: Runner) -> Iterator[Row]:
     """Table 1."""
-    return (_trial(lab, name).row(name, (*MEANS, "iou", "ms"), figures) for name, (*_, figures) in STRATEGIES.items())
+    return (
+        _trial(runner, name).row(name, (*MEANS, "iou", "ms"), figures) for name, (*_, figures) in STRATEGIES.items()
+    )
 
 
-def beam_scores(lab: Lab) -> Iterator[Row]:
+def beam_scores(runner: Runner) -> Iterator[Row]:
     """Table 2."""
-    return (_trial(lab, name).row(name, ("iou", "precision", "recall"), each[1]) for name, each in MODELS.items())
+    return (_trial(runner, name).row(name, ("iou", "precision", "recall"), each[1]) for name, each in MODELS.items())
 
 
-def mean_scores(lab: Lab) -> Iterator[Row]:
+def mean_scores(runner: Runner) -> Iterator[Row]:
     """Table 3."""
-    return (_trial(lab, name).row(name, (*MEANS, "parameters"), each[2]) for name, each in MODELS.items())
+    return (_trial(runner, name).row(name, (*MEANS, "parameters"), each[2]) for name, each in MODELS.items())
 
 
-def line_fits(lab: Lab) -> Iterator[Row]:
+def line_fits(runner: Runner) -> Iterator[Row]:
     """Table 4, as means over all beams."""
-    trial = _trial(lab, "RCEAU-Net")
+    trial = _trial(runner, "RCEAU-Net")
     if not trial.scores.get("beams"):
-        lab.note("The data has no true lines in lines/, so no fit can be scored.")
+        runner.note("The data has no true lines in lines/, so no fit can be scored.")
         return
     columns = ("line_error_px", "slope_deviation", "intercept_deviation_px", "beams_found")
     for name, (fit, figures) in FITS.items():

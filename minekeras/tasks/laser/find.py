@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from minekeras.tasks.laser.lines import Line
+from minekeras.geometry.lines import Line
 
 GUIDE_SIZE = 608  # Beams are looked for at this longer side.
 MAX_BEAMS = 16

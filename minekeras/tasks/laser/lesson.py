@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
+from minekeras.steps.lesson import Batch
 from minekeras.tasks.laser.data import LabelledFrame
 from minekeras.tasks.laser.losses import BeamCrossEntropy, StructLoss
-from minekeras.tasks.laser.pipeline import prepared
+from minekeras.tasks.laser.predictor import prepared
 from minekeras.tasks.laser.thinning import thin
-from minekeras.tasks.lesson import Batch
 from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
 from minekeras.tasks.segment.crops import CropLesson
 from minekeras.tasks.segment.losses import CrossEntropyDice
 from minekeras.tasks.segment.masks import IGNORE
-from minekeras.tasks.segment.pipeline import resize_mask
+from minekeras.tasks.segment.predictor import resize_mask
 
 _CENTRE = 2  # Added to a label within the band around a beam's centre.
 

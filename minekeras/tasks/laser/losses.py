@@ -1,10 +1,9 @@
 """The losses of RCEAU-Net's paper."""
 
-from minekeras.networks.layers import serializable  # Must come first, to keep TensorFlow quiet.
-
-# isort: split
 import keras
 from keras import KerasTensor, ops
+
+from minekeras.networks.layers import serializable
 
 
 def _terms(y_true: KerasTensor, y_pred: KerasTensor) -> tuple[KerasTensor, ...]:

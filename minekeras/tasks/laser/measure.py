@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from minekeras.geometry.lines import Line
 from minekeras.tasks.laser.find import Track
-from minekeras.tasks.laser.lines import Line
 
 _WIDTHS = np.array(
     [1.2, 2, 3.3, 5.5, 9, 15, 25]

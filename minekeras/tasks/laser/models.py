@@ -1,11 +1,9 @@
 """The networks of `laser`: every segmenter, and a `lite` of its own."""
 
-from minekeras.tasks.segment import models as segmenters  # Must come first, to keep TensorFlow quiet.
-
-# isort: split
 import keras
 
 from minekeras.networks.layers import ANY_IMAGE, Shape
+from minekeras.tasks.segment import models as segmenters
 from minekeras.tasks.segment.models import attention_unet, deeplabv3plus, rceau_net, swin_unet, unet, unet3plus
 
 __all__ = ["attention_unet", "deeplabv3plus", "lite", "rceau_net", "swin_unet", "unet", "unet3plus"]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from minekeras.io.contrast import clahe
+from minekeras.geometry.lines import Line
+from minekeras.imaging.contrast import clahe
 from minekeras.tasks.laser.find import Track
-from minekeras.tasks.laser.lines import Line
 from minekeras.tasks.laser.thinning import points_of, thin
 
 _WINDOW = np.array([(0, 0), *((x, y) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y)])  # A tie stays put.

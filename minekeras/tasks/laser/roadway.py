@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from minekeras.io.scaling import resize
-from minekeras.tasks.scenery import log_uniform, smooth_noise
+from minekeras.datasets.scenery import log_uniform, smooth_noise
+from minekeras.imaging.scaling import resize
 
 _DRAWN_WIDTH = 640  # The roadway is drawn at most this wide, and then enlarged.
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minekeras.io.scaling import side_by_side
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.stored import RESULTS, StoredRows
+from minekeras.geometry.lines import Line, line_error
+from minekeras.imaging.scaling import side_by_side
 from minekeras.scores.overlap import overlap_counts, overlap_scores
-from minekeras.tasks.base import RESULTS, Scorer
 from minekeras.tasks.laser.data import LabelledFrame, parse_line
 from minekeras.tasks.laser.drawing import draw_lines
-from minekeras.tasks.laser.lines import Line, line_error
 from minekeras.tasks.laser.result import CLASSES, Beams
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.drawing import overlay
 from minekeras.tasks.segment.scoring import stored_masks
-from minekeras.tasks.stored import StoredRows
 
 FOUND_WITHIN = 5.0  # Pixels of line error.
 

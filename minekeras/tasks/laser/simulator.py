@@ -7,16 +7,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from minekeras.datasets.scenery import log_uniform, simulations, smooth_noise
 from minekeras.errors import UserError
+from minekeras.geometry.lines import Line, clipped
 from minekeras.io.classes import write_classes
 from minekeras.io.files import files_under
 from minekeras.io.images import IMAGE_SUFFIXES, read_image, write_image
 from minekeras.io.writing import write_text
-from minekeras.tasks.laser.lines import Line, clipped
 from minekeras.tasks.laser.result import CLASSES
 from minekeras.tasks.laser.roadway import Viewpoint, add_clutter, backdrop, roadway
 from minekeras.tasks.laser.thinning import points_of
-from minekeras.tasks.scenery import log_uniform, simulations, smooth_noise
 
 WIDTH, HEIGHT, FOCAL = 2456, 2048, 1450  # The paper's camera, in pixels.
 _SHORTEST = 0.15  # Of the frame's width. A beam of which less would be seen is not drawn.

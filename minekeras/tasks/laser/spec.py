@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from minekeras.contracts.options import CROP, SIZE, WIDTH, Option
+from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec, Tool
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.segment.spec import SPEC as SEGMENT
-from minekeras.tasks.spec import CROP, SIZE, WIDTH, ModelSpec, Option, Paper, TaskSpec, Tool
 
 _RED = Option("red", bool, "the paper's red-beam enhancement before the network (default: for rceau-net)")
 _HERE = "minekeras.tasks.laser"

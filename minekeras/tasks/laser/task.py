@@ -6,24 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.task import IMAGE, Task
+from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import typical_size
+from minekeras.imaging.tiles import TILE
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.scaling import typical_size
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Choice, Dataset, Network, Shape, Task, is_shaped
 from minekeras.tasks.laser import data, simulator
 from minekeras.tasks.laser.data import LabelledFrame
 from minekeras.tasks.laser.find import GUIDE_SIZE
-from minekeras.tasks.laser.pipeline import LaserPipeline
+from minekeras.tasks.laser.predictor import LaserPredictor
 from minekeras.tasks.laser.scoring import LaserScorer
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import pixel_counts
-from minekeras.tasks.tiles import TILE
 
 
 class LaserTask(Task[LabelledFrame]):
     """Beams' masks and centre lines."""
 
+    predictor = LaserPredictor
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -60,11 +63,8 @@ class LaserTask(Task[LabelledFrame]):
             "red": settings.options.get("red", model == "rceau-net"),
         }
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
-        return len(inputs) == 1 and is_shaped(outputs[0], 4, 2, 3)
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> LaserPipeline:
-        return LaserPipeline(manifest, network, options)
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
+        return [IMAGE], ("batch", "height", "width", (2, 3))
 
     def scorer(
         self, dataset: Dataset[LabelledFrame], options: Mapping[str, Any], manifest: Manifest | None

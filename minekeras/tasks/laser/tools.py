@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
 from minekeras.console import say
+from minekeras.datasets.splits import NEAR_COPY, image_signature
+from minekeras.geometry.lines import Line, line_error
+from minekeras.imaging.scaling import resize
 from minekeras.io.images import read_image, write_image
-from minekeras.io.parallel import survey
-from minekeras.io.scaling import resize
 from minekeras.io.writing import write_bytes
-from minekeras.tasks.laser.lines import Line, line_error
 from minekeras.tasks.laser.paper import enhance_red
 from minekeras.tasks.laser.result import Beams
-from minekeras.tasks.splits import NEAR_COPY, image_signature
 
 Named = Sequence[tuple[Path, str]]  # Each file, with a name for its output that no other has.
 BLOCKED = 0.4  # A frame is blocked if it shows detail in less than this share of the typical frame's area.
@@ -71,8 +71,8 @@ def filter_frames(files: Named, out: Path | None, predict: Callable[[np.ndarray]
             reason = "blocked view"
         elif not look.lines:
             reason = "no beam"
-        elif twin := next((other for other in alike if _same_beams(other, look)), None):
-            reason = f"near-copy of {twin.path}"
+        elif original := next((other for other in alike if _same_beams(other, look)), None):
+            reason = f"near-copy of {original.path}"
         else:
             signatures[len(kept)] = look.signature
             kept.append(look)

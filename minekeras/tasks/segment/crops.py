@@ -8,9 +8,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from minekeras.imaging.scaling import working_size
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.frames import working_size
-from minekeras.tasks.lesson import Lesson
+from minekeras.steps.lesson import Lesson
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.models.frame import coarse_model

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
+from minekeras.datasets.dataset import Choice, Dataset
+from minekeras.datasets.layouts import Part, data_root, find_class_file
+from minekeras.datasets.sample import Sample
+from minekeras.datasets.splits import image_signature
 from minekeras.errors import UserError
 from minekeras.io.classes import ClassEntry, read_classes
 from minekeras.io.files import digest, only
 from minekeras.io.images import read_image
 from minekeras.io.labelme import read_annotation
-from minekeras.io.parallel import survey
-from minekeras.tasks.base import Choice, Dataset
-from minekeras.tasks.layouts import Part, data_root, find_class_file
-from minekeras.tasks.sample import Sample
 from minekeras.tasks.segment.coding import Coding, decide
 from minekeras.tasks.segment.layouts import files_of, mask_parts
 from minekeras.tasks.segment.masks import Mark, RawMask, paint_mask, read_mask
-from minekeras.tasks.splits import image_signature
 
 _SMOOTHED = 48  # A mask with more marks than this and than there are classes was blurred or resized smoothly.
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from minekeras.io.palette import NAMED_COLOURS, class_colours
+from minekeras.imaging.palette import NAMED_COLOURS, class_colours
 from minekeras.tasks.segment.coding import is_background
 from minekeras.tasks.segment.masks import IGNORE
 

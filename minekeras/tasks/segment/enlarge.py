@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from minekeras.io.scaling import resize
+from minekeras.imaging.scaling import resize
 
 _BLOCK = 96  # Pixels of the mask.
 _LEAST_ZOOM = 2  # Below it, finding the blocks of one class costs more than scaling them.

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minekeras.io.noise import add_gaussian, add_impulses
+from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
+from minekeras.imaging.noise import add_gaussian, add_impulses
 from minekeras.tasks.segment.data import LabelledImage
-from minekeras.tasks.study import Experiment, Lab, Row, Scale, Study, Trial
 
 NOISE = 0.02
 # Res2 blocks, attention, full-scale connections, and the paper's mIoU, mPA and parameters.
@@ -20,9 +20,9 @@ GROUPS = {
 OTHERS = {"DeepLabv3+": "deeplabv3plus", "PSPNet": "pspnet", "SegNet": "segnet"}
 
 
-def _group(lab: Lab, name: str) -> Trial:
+def _group(runner: Runner, name: str) -> Trial:
     res2, attention, full_scale, _ = GROUPS[name]
-    return lab.train(name, model="fullscale-unet", res2=res2, attention=attention, full_scale=full_scale)
+    return runner.train(name, model="fullscale-unet", res2=res2, attention=attention, full_scale=full_scale)
 
 
 def _noisy(sample: LabelledImage) -> np.ndarray:
@@ -30,23 +30,23 @@ def _noisy(sample: LabelledImage) -> np.ndarray:
     return add_impulses(add_gaussian(sample.read_image(), NOISE, rng), NOISE, rng, whole=False)
 
 
-def ablation(lab: Lab) -> Iterator[Row]:
+def ablation(runner: Runner) -> Iterator[Row]:
     """Table 4."""
     for name, (*_, figures) in GROUPS.items():
-        trial = _group(lab, name)
+        trial = _group(runner, name)
         noisy, plain = trial.score(_noisy), trial.scores
         scores = {"miou": noisy["miou"], "mpa": noisy["mpa"], "parameters": plain["parameters"]}
         yield Row(name, {**scores, "clean_miou": plain["miou"]}, dict(zip(scores, figures, strict=True)))
-    lab.note("Scored with Gaussian noise of standard deviation 0.02 and 2% impulses, which training did not add.")
+    runner.note("Scored with Gaussian noise of standard deviation 0.02 and 2% impulses, which training did not add.")
 
 
-def comparison(lab: Lab) -> Iterator[Row]:
+def comparison(runner: Runner) -> Iterator[Row]:
     """Figure 12, for which the paper gives no scores."""
     columns = ("miou", "mpa", "parameters")
-    yield _group(lab, "all three").row("full-scale U-Net", columns)
-    yield _group(lab, "U-Net").row("U-Net", columns)
+    yield _group(runner, "all three").row("full-scale U-Net", columns)
+    yield _group(runner, "U-Net").row("U-Net", columns)
     for name, model in OTHERS.items():
-        yield lab.train(name, model=model).row(name, columns)
+        yield runner.train(name, model=model).row(name, columns)
 
 
 _SMALL = {"batch_size": 8, "micro_batch": 8, "learning_rate": 5e-3, "dark": False, "precision": "float32"}

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from minekeras.datasets.layouts import Part, find_parts, listed_keys
 from minekeras.io.files import by_key
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.tasks.layouts import Part, find_parts, listed_keys
 
 _LABEL_FOLDERS = ("masks", "SegmentationClassPNG", "SegmentationClass", "ann_dir", "annotations", "labels", "mask")
 _MASK_ENDING = re.compile(r"([_-](mask|label|gt|seg)|\.(jpe?g|png|bmp|tiff?))$")

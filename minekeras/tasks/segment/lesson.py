@@ -7,12 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from minekeras.io.scaling import resize
+from minekeras.imaging.scaling import resize, working_size
 from minekeras.runs.manifest import Manifest
+from minekeras.steps.lesson import Batch
 from minekeras.tasks.enhance.degrade import Lighting
 from minekeras.tasks.enhance.spec import SPEC as ENHANCE
-from minekeras.tasks.frames import working_size
-from minekeras.tasks.lesson import Batch
 from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
 from minekeras.tasks.segment.crops import CropLesson
 from minekeras.tasks.segment.data import LabelledImage
@@ -20,7 +19,7 @@ from minekeras.tasks.segment.front import exposure_gain
 from minekeras.tasks.segment.losses import CrossEntropyDice
 from minekeras.tasks.segment.models import Exposure
 from minekeras.tasks.segment.models.frame import put_in_front
-from minekeras.tasks.segment.pipeline import resize_mask
+from minekeras.tasks.segment.predictor import resize_mask
 
 DARK_SHARE = 0.35
 DARK_VERSIONS = 3  # Of each frame, behind an enhancer.

@@ -1,11 +1,9 @@
 """The loss that segmenters train with."""
 
-from minekeras.networks.layers import serializable  # Must come first, to keep TensorFlow quiet.
-
-# isort: split
 import keras
 from keras import KerasTensor, ops
 
+from minekeras.networks.layers import serializable
 from minekeras.networks.replicas import whole
 
 

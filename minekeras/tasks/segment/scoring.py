@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minekeras.contracts.task import Scorer
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import side_by_side
 from minekeras.io.files import by_key, child
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.scaling import side_by_side
 from minekeras.scores.distance import mean_distance
 from minekeras.scores.overlap import overlap_counts, overlap_scores
-from minekeras.tasks.base import Scorer
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.drawing import legend, overlay
 from minekeras.tasks.segment.interface import interface_pixels
 from minekeras.tasks.segment.masks import IGNORE, read_mask
-from minekeras.tasks.segment.pipeline import describe_mask, resize_mask
+from minekeras.tasks.segment.predictor import describe_mask, resize_mask
 from minekeras.tasks.segment.result import Segmentation
 
 

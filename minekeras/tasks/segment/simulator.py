@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from minekeras.datasets.scenery import FACE_CLASSES, mining_face, simulations
 from minekeras.io.classes import write_classes
 from minekeras.io.images import write_image
-from minekeras.tasks.scenery import FACE_CLASSES, mining_face, simulations
 
 
 def write_dataset(out: Path, count: int, seed: int) -> None:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from minekeras.contracts.options import CROP, SIZE, WIDTH, Option
+from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.enhance.spec import PAPER
-from minekeras.tasks.spec import CROP, SIZE, WIDTH, ModelSpec, Option, Paper, TaskSpec
 
 _HERE = "minekeras.tasks.segment"
 _ENCODER = Option("encoder", str, "'mobilenet' gains more from --init imagenet", choices=("plain", "mobilenet"))

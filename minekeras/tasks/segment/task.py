@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.task import IMAGE, Task
+from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import typical_size, working_size
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.scaling import typical_size
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.scores.overlap import overlap_counts, overlap_scores
-from minekeras.tasks.base import Choice, Dataset, Network, Shape, Task, is_shaped
-from minekeras.tasks.frames import working_size
 from minekeras.tasks.segment import data, simulator
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage, pixel_counts
 from minekeras.tasks.segment.front import plan_front
 from minekeras.tasks.segment.interface import interface_classes
 from minekeras.tasks.segment.masks import IGNORE
-from minekeras.tasks.segment.pipeline import SegmentPipeline, resize_mask
+from minekeras.tasks.segment.predictor import SegmentPredictor, resize_mask
 from minekeras.tasks.segment.scoring import SegmentScorer
 
 SIZES = (640, 1024, 1536)
@@ -42,6 +43,7 @@ def _choose_size(samples: Sequence[LabelledImage], coding: Coding, native: int) 
 class SegmentTask(Task[LabelledImage]):
     """Semantic segmentation into any number of classes."""
 
+    predictor = SegmentPredictor
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -71,11 +73,8 @@ class SegmentTask(Task[LabelledImage]):
             **plan_front(settings.options),
         }
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
-        return len(inputs) == 1 and is_shaped(outputs[0], 4, len(manifest.classes))
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> SegmentPipeline:
-        return SegmentPipeline(manifest, network, options)
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
+        return [IMAGE], ("batch", "height", "width", len(manifest.classes))
 
     def scorer(
         self, dataset: Dataset[LabelledImage], options: Mapping[str, Any], manifest: Manifest | None

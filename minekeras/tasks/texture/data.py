@@ -10,19 +10,19 @@ from typing import Any
 import cv2
 import numpy as np
 
+from minekeras.concurrency.parallel import survey
+from minekeras.datasets.dataset import Choice, Dataset
+from minekeras.datasets.layouts import data_root
+from minekeras.datasets.sample import Sample
+from minekeras.datasets.splits import image_signature, split_folders
 from minekeras.errors import UserError
 from minekeras.io.classes import class_name, name_key
 from minekeras.io.files import child, children, digest, files_under, natural_key
 from minekeras.io.images import IMAGE_SUFFIXES, is_grey, read_image
-from minekeras.io.parallel import survey
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.base import Choice, Dataset
-from minekeras.tasks.layouts import data_root
-from minekeras.tasks.sample import Sample
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
 from minekeras.tasks.segment.layouts import files_of, mask_parts
-from minekeras.tasks.splits import image_signature, split_folders
 
 PATCH = 48
 MOST_PATCHES = 48  # Of one class in one photograph.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from minekeras.tasks.study import Experiment, Lab, Row, Scale, Study, Trial
+from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
 from minekeras.tasks.texture.sweep import noise_sweep
 
 # The paper's accuracies in percent, in the order of `sweep.SWEEPS`.
@@ -14,34 +14,34 @@ SVMS = {
 TRAINED = {"trained clean": False, "trained with noise": True}
 
 
-def _trial(lab: Lab, model: str, how: str) -> Trial:
-    own = lab.scale.own.get(model, {})
-    return lab.train(f"{model}, {how}", model=model, noise=TRAINED[how], **own)
+def _trial(runner: Runner, model: str, how: str) -> Trial:
+    own = runner.scale.own.get(model, {})
+    return runner.train(f"{model}, {how}", model=model, noise=TRAINED[how], **own)
 
 
 def _sweep(trial: Trial) -> dict[str, dict[float, float]]:
-    pipeline, patches = trial.pipeline(), trial.samples
+    predictor, patches = trial.predictor(), trial.samples
     images, labels = [patch.read() for patch in patches], [patch.label for patch in patches]
-    return noise_sweep(lambda image: pipeline.predict(image).label, images, labels)
+    return noise_sweep(lambda image: predictor.predict(image).label, images, labels)
 
 
-def noise(lab: Lab) -> Iterator[Row]:
+def noise(runner: Runner) -> Iterator[Row]:
     """Table 1."""
     for how in TRAINED:
         for model, percents in SVMS.items():
-            trial, figures = _trial(lab, model, how), iter(percents)
+            trial, figures = _trial(runner, model, how), iter(percents)
             for kind, curve in _sweep(trial).items():
                 for level, accuracy in curve.items():
                     paper = round(next(figures) / 100, 3)
                     yield Row(f"{model}, {how}", {"accuracy": accuracy}, {"accuracy": paper}, kind, level)
-    lab.note("The paper does not say whether its models were trained with the noise, so both ways are shown.")
+    runner.note("The paper does not say whether its models were trained with the noise, so both ways are shown.")
 
 
-def cost(lab: Lab) -> Iterator[Row]:
+def cost(runner: Runner) -> Iterator[Row]:
     """Figures 10 and 11."""
     for model in (*SVMS, "clbp-net"):
         figures = (0.985, 3.5) if model == "clbp-net" else ()
-        yield _trial(lab, model, "trained clean").row(model, ("accuracy", "ms", "parameters"), figures)
+        yield _trial(runner, model, "trained clean").row(model, ("accuracy", "ms", "parameters"), figures)
 
 
 STUDY = Study(

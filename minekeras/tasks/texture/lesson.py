@@ -10,14 +10,15 @@ import numpy as np
 import tensorflow as tf
 
 from minekeras.io.images import as_rgb
-from minekeras.io.pages import curves
-from minekeras.networks.calls import call_model, keras_network
+from minekeras.networks.calls import KerasNetwork, call_model
+from minekeras.reports.pages import curves
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.labels import temperature
-from minekeras.tasks.lesson import Batch, Lesson
+from minekeras.steps.lesson import Batch, Lesson
+from minekeras.tasks import make_predictor
 from minekeras.tasks.segment.augment import refocus, relight
 from minekeras.tasks.texture.data import Patch
-from minekeras.tasks.texture.pipeline import TexturePipeline, at_least, prepared
+from minekeras.tasks.texture.predictor import at_least, prepared
 from minekeras.tasks.texture.sweep import noise_sweep, training_noise
 
 GREY_SHARE, SMOOTHING = 0.3, 0.05
@@ -41,21 +42,23 @@ class TextureLesson(Lesson[Patch]):
         return training_noise(image, rng) if self.with_noise else image
 
     def conclude(self, model: keras.Model, validation: Sequence[Patch]) -> None:
-        pipeline = TexturePipeline(self.manifest, keras_network(model), {})
-        logits = np.vstack([pipeline.network(*pipeline.feed(patch.read()))[0] for patch in validation])
+        predictor = make_predictor(self.manifest, KerasNetwork(model))
+        logits = np.vstack([predictor.network(*predictor.feed(patch.read()))[0] for patch in validation])
         head, scale = model.get_layer("head"), temperature(logits, self.labels(validation))
         head.set_weights([weights / scale for weights in head.get_weights()])
 
     def figures(
         self, model: keras.Model, validation: Sequence[Patch], scores: dict[str, Any]
     ) -> Iterable[tuple[np.ndarray, str]]:
-        pipeline, patches = (
-            TexturePipeline(self.manifest, keras_network(model), {}),
+        predictor, patches = (
+            make_predictor(self.manifest, KerasNetwork(model)),
             validation[:: -(-len(validation) // _SWEPT)],
         )
         images = [prepared(patch.read(), self.manifest.preprocessing) for patch in patches]
         how = "with noise" if self.with_noise else "on clean images"
-        for kind, found in noise_sweep(lambda x: pipeline.predict(x).label, images, [p.label for p in patches]).items():
+        for kind, found in noise_sweep(
+            lambda x: predictor.predict(x).label, images, [p.label for p in patches]
+        ).items():
             table = "; ".join(f"{level:g}: {accuracy:.3f}" for level, accuracy in found.items())
             caption = f"Trained {how}. Accuracy on {len(patches)} validation images by {kind}: {table}."
             yield curves(kind, list(found), {"accuracy": list(found.values())}), caption

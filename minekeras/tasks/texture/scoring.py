@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.task import Scorer
+from minekeras.datasets.stored import StoredRows, class_finder
+from minekeras.imaging.scaling import resize
 from minekeras.io.classes import name_key
-from minekeras.io.scaling import resize
 from minekeras.scores.labels import calibration_error, confusion_matrix, label_scores
-from minekeras.tasks.base import Scorer
-from minekeras.tasks.stored import StoredRows, class_finder
 from minekeras.tasks.texture.data import Patch
-from minekeras.tasks.texture.pipeline import Texture
+from minekeras.tasks.texture.result import Texture
 
 Tally = tuple[int, int, float]  # The true class, the predicted one, and its probability.
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from minekeras.datasets.scenery import FACE_CLASSES, log_uniform, simulations, smooth_noise
+from minekeras.imaging.noise import add_gaussian
 from minekeras.io.images import as_rgb, write_image
-from minekeras.io.noise import add_gaussian
-from minekeras.tasks.scenery import FACE_CLASSES, log_uniform, simulations, smooth_noise
 
 SIDE = 200
 

@@ -1,7 +1,8 @@
 """The models and options of `texture`."""
 
+from minekeras.contracts.options import CROP, WIDTH, Option
+from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
-from minekeras.tasks.spec import CROP, WIDTH, ModelSpec, Option, Paper, TaskSpec
 
 _HERE = "minekeras.tasks.texture"
 _PAPER = "Coal rock image recognition method based on improved CLBP and receptive field theory"

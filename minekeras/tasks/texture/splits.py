@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from minekeras.datasets.splits import VALIDATION_SHARE, divided, groups, stretches, unseen
 from minekeras.errors import UserError
-from minekeras.tasks.splits import VALIDATION_SHARE, divided, groups, stretches, unseen
 from minekeras.tasks.texture.data import Patch
 
 MAX_VALIDATION = 2000

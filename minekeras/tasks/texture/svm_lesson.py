@@ -10,10 +10,10 @@ from sklearn.svm import SVC
 
 from minekeras.console import counted
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks.lesson import Batch
+from minekeras.steps.lesson import Batch
 from minekeras.tasks.texture.features import ClbpHistograms
 from minekeras.tasks.texture.lesson import TextureLesson
-from minekeras.tasks.texture.pipeline import prepared
+from minekeras.tasks.texture.predictor import prepared
 
 MAX_VECTORS = 8000  # The kernel matrix grows with the square of this.
 PENALTY = 10

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from minekeras.datasets.scenery import log_uniform
+from minekeras.imaging.noise import add_gaussian, add_impulses
 from minekeras.io.images import as_rgb, is_grey
-from minekeras.io.noise import add_gaussian, add_impulses
-from minekeras.tasks.scenery import log_uniform
 
 NOISY_SHARE = 0.4
 Noise = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.task import IMAGE, Task
+from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import typical_size
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.scaling import typical_size
 from minekeras.runs.folder import find_run
+from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.base import Choice, Dataset, Network, Shape, Task, is_shaped
 from minekeras.tasks.texture import data, simulator, splits
 from minekeras.tasks.texture.clbp import margin
 from minekeras.tasks.texture.data import Patch
 from minekeras.tasks.texture.geometry import lite_geometry
-from minekeras.tasks.texture.pipeline import TexturePipeline
+from minekeras.tasks.texture.predictor import TexturePredictor
 from minekeras.tasks.texture.scoring import TextureScorer
 
 SNAPSHOT, LARGEST = 256, 1024  # Images typically above the first size are scaled to it; patches only above the second.
@@ -26,6 +28,7 @@ SNAPSHOT, LARGEST = 256, 1024  # Images typically above the first size are scale
 class TextureTask(Task[Patch]):
     """Classification of images by their texture."""
 
+    predictor = TexturePredictor
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -72,11 +75,8 @@ class TextureTask(Task[Patch]):
             "stride": stride,
         }
 
-    def fits(self, manifest: Manifest, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> bool:
-        return [len(shape) for shape in inputs] == [4] and is_shaped(outputs[0], 2, len(manifest.classes))
-
-    def pipeline(self, manifest: Manifest, network: Network, options: Mapping[str, Any]) -> TexturePipeline:
-        return TexturePipeline(manifest, network, options)
+    def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
+        return [IMAGE], ("batch", len(manifest.classes))
 
     def scorer(self, dataset: Dataset[Patch], options: Mapping[str, Any], manifest: Manifest | None) -> TextureScorer:
         return TextureScorer(dataset.classes)

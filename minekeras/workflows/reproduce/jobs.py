@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
+from minekeras.contracts.spec import Paper, TaskSpec
+from minekeras.contracts.study import Experiment, Scale, Study
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike, children, digest
-from minekeras.tasks.spec import Paper, TaskSpec
-from minekeras.tasks.study import Experiment, Scale, Study
 from minekeras.workflows.reproduce.options import papers
 
 Data = PathLike | Iterable[PathLike] | Mapping[str | int, PathLike] | None

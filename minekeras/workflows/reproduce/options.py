@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from minekeras.contracts.options import Option
+from minekeras.contracts.spec import TaskSpec
 from minekeras.tasks import TASKS, task_spec
-from minekeras.tasks.spec import Option, TaskSpec
 from minekeras.training.settings import BUDGET_OPTIONS, MICRO_BATCH
 
 TRAINER_OPTIONS = (*BUDGET_OPTIONS, MICRO_BATCH)

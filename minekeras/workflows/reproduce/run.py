@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from minekeras.contracts.options import checked_options
+from minekeras.contracts.scanning import scan
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
 from minekeras.io.writing import check_output
 from minekeras.runs.folder import RunFolder
-from minekeras.tasks.data import scan
-from minekeras.tasks.spec import checked_options
 from minekeras.training.run import needing_tensorflow
 from minekeras.workflows.reproduce.jobs import Data, Job, chosen, paper_jobs, with_data
 from minekeras.workflows.reproduce.options import REPRODUCE_OPTIONS, given_of, papers, task_options
@@ -44,7 +44,7 @@ def reproduce(
     folder = check_output(out, force or Path(out, NAME).exists()).resolve()
     _check_data(jobs, folder, given)
 
-    lab = needing_tensorflow("workflows.reproduce.lab").FolderLab
+    runner = needing_tensorflow("workflows.reproduce.runner").FolderRunner
     with needing_tensorflow("training.fit").locked(RunFolder(folder)):
         record = Record.open(folder, {"paper": paper, **{key: given[key] for key in given if key not in _FREE}})
         entries = [record.entry(job) for job in jobs]
@@ -53,7 +53,7 @@ def reproduce(
             for job, entry in zip(jobs, entries, strict=True):
                 new = seed == len(entry.outcomes)
                 if new:
-                    entry.outcomes.append(lab(job, folder, seed, given).run())
+                    entry.outcomes.append(runner(job, folder, seed, given).run())
                     record.write(folder)
                 if new or seed == 0:
                     write_table(folder, job.name, record)

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from minekeras.io import pages
 from minekeras.io.images import read_image, write_image
 from minekeras.io.writing import write_csv
+from minekeras.reports import pages
 from minekeras.workflows.reproduce.record import SIMULATED, Entry, Record
 
 CAUTIONS = {

@@ -9,26 +9,28 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.predictor import Predictor
+from minekeras.contracts.scanning import scan
+from minekeras.contracts.study import Trial
+from minekeras.datasets.dataset import Dataset
 from minekeras.inference.evaluation import scored_split, tally_all, unseen_samples
 from minekeras.inference.timing import timings
 from minekeras.io.files import reading
 from minekeras.io.images import write_image
 from minekeras.io.writing import write_text
-from minekeras.networks.calls import keras_network
+from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
+from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks import task_spec
-from minekeras.tasks.base import Dataset, Network, Pipeline
-from minekeras.tasks.data import scan
-from minekeras.tasks.study import Trial
+from minekeras.tasks import make_predictor, task_spec
 from minekeras.training.models import load_model
 
 
 @lru_cache(maxsize=1)
-def loaded(run: RunFolder) -> tuple[Any, Network]:
+def loaded(run: RunFolder) -> tuple[Any, Engine]:
     """A run's Keras model and its graph. Only one is held, as a table's models may not fit in memory together."""
     model = load_model(run)
-    return model, keras_network(model)
+    return model, KerasNetwork(model)
 
 
 class RunTrial(Trial):
@@ -49,14 +51,14 @@ class RunTrial(Trial):
         found = scan(self.task, self.data, self.options, lambda present: [scored_split(present)], self.manifest)
         return replace(found, splits={scored_split(found.splits): unseen_samples(found, self.manifest)})
 
-    def pipeline(self, **options: Any) -> Pipeline:
-        return self.task.pipeline(self.manifest, loaded(self.run)[1], {**self.options, **options})
+    def predictor(self, **options: Any) -> Predictor[Any]:
+        return make_predictor(self.manifest, loaded(self.run)[1], {**self.options, **options})
 
     def score(self, source: Callable[[Any], Any] | None = None, scorer: Any = None, **options: Any) -> dict[str, Any]:
-        pipeline, source = self.pipeline(**options), source or self.task.source
+        predictor, source = self.predictor(**options), source or self.task.source
         scorer = scorer or self.task.validator(self.dataset, self.manifest)
         scores: dict[str, Any] = scorer.summarise(
-            tally_all(scorer, self.samples, lambda sample: pipeline.predict(source(sample)))
+            tally_all(scorer, self.samples, lambda sample: predictor.predict(source(sample)))
         )
         return scores
 
@@ -68,14 +70,14 @@ class RunTrial(Trial):
             return dict(json.loads(self.record.read_bytes()))
 
     def _measure(self) -> dict[str, Any]:
-        pipeline, shown = self.pipeline(), self.samples[len(self.samples) // 2]
+        predictor, shown = self.predictor(), self.samples[len(self.samples) // 2]
         scores, source = self.score(), self.task.source(shown)
-        image, legend = self.task.validator(self.dataset, self.manifest).picture(shown, pipeline.predict(source))
+        image, legend = self.task.validator(self.dataset, self.manifest).picture(shown, predictor.predict(source))
         write_image(self.example, image)
-        example = pipeline.example()
+        example = predictor.example()
         return {
             **scores,
             "parameters": self.model.count_params(),
-            "ms": float(np.median(timings(lambda: pipeline.predict(example), 0.1, 1))),
+            "ms": float(np.median(timings(lambda: predictor.predict(example), 0.1, 1))),
             "legend": legend,
         }

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import minekeras
 from minekeras import UserError
+from minekeras.contracts.scanning import scan
 from minekeras.tasks import task_spec
 from minekeras.tasks.cutting.data import LabelledRecording, Span
 from minekeras.tasks.cutting.splits import hold_out
-from minekeras.tasks.data import scan
 
 LABELS = ["coal", "rock", "coal", "rock"]
 

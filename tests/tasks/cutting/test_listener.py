@@ -46,7 +46,7 @@ def chunks(timed):
 
 
 def heard(model, lines, size=200):
-    listener, found = model.pipeline.listener("stdin"), []
+    listener, found = model.listener("stdin"), []
     for start in range(0, len(lines), size):
         found += listener.hear("\n".join(lines[start : start + size]), "")
     return [*found, *listener.close()], listener.skipped
@@ -79,7 +79,7 @@ def test_each_form_gives_the_rows_of_the_file(model, form, size):
 
 
 def test_topics_name_the_sensors_of_bare_numbers(model):
-    listener, found = model.pipeline.listener("broker"), []
+    listener, found = model.listener("broker"), []
     for start in range(0, 12, 2):
         found += listener.hear('{\n "door": "open"\n}', "rig/status")
         for name, values in ARRAYS.items():

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 from scipy.signal import welch
@@ -6,9 +7,6 @@ from minekeras.tasks.cutting import models
 from minekeras.tasks.cutting.analysis import add_noise, channel_correlation, grad_cam
 from minekeras.tasks.cutting.simulator import cutting_run
 from minekeras.tasks.cutting.windows import synchronise
-
-# isort: split
-import keras
 
 RNG = np.random.default_rng(0)
 

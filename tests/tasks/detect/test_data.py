@@ -7,8 +7,8 @@ from helpers import save, snapshot
 
 import minekeras
 from minekeras import UserError
+from minekeras.contracts.scanning import scan
 from minekeras.tasks import task_spec
-from minekeras.tasks.data import scan
 
 NAMES = ["coal", "矸石"]
 TRUTH = {"a": [(8, 4, 40, 20, 0), (48, 10, 72, 36, 1)], "b": [(0, 0, 16, 40, 1)], "empty": []}

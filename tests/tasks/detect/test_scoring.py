@@ -7,8 +7,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import minekeras
-from minekeras.tasks.detect.pipeline import select
 from minekeras.tasks.detect.scoring import Tally, best_threshold
+from minekeras.tasks.detect.selection import select
 
 NAMES = ["coal", "gangue", "wood"]
 

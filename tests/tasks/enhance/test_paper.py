@@ -1,11 +1,9 @@
+import keras
 import numpy as np
 import pytest
 from skimage.metrics import structural_similarity
 
 from minekeras.tasks.enhance import losses, models
-
-# isort: split
-import keras
 
 
 def batch(rows):

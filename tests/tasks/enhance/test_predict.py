@@ -4,10 +4,10 @@ from helpers import TINY, rows, save, write_scenes
 from PIL import Image
 
 import minekeras
+from minekeras.datasets.scenery import mining_face
+from minekeras.imaging.noise import add_gaussian
 from minekeras.io.images import read_image
-from minekeras.io.noise import add_gaussian
 from minekeras.scores.fidelity import psnr
-from minekeras.tasks.scenery import mining_face
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,11 @@ from helpers import rows
 
 import minekeras
 from minekeras import UserError
+from minekeras.contracts.scanning import scan
 from minekeras.io.files import digest
 from minekeras.io.images import read_image
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.tasks.data import scan
 
 GENERATOR = {**task_spec("generate").tiny, "epochs": 30, "width": 8, "crop": 32}
 DETECTOR = {**task_spec("detect").tiny, "epochs": 6, "width": 8}

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import minekeras
+from minekeras.geometry.lines import Line, common_point, in_order, line_error
 from minekeras.tasks.laser.find import Track
-from minekeras.tasks.laser.lines import Line, common_point, in_order, line_error
 from minekeras.tasks.laser.measure import fit_profiles
 from minekeras.tasks.laser.scoring import match_lines
 
@@ -84,7 +84,7 @@ def test_a_calibration_straightens_the_beams(draw, tmp_path, suffix):
     result = model.predict(bent := draw(beams, warp=undistorted))
     assert errors(beams, result.lines)[0] < 0.05
     x, y = np.round(result.lines[0].at(np.linspace(0.05, 0.95, 9))).astype(int).T
-    picture = model.pipeline.draw(bent, replace(result, lines=[]))
+    picture = replace(result, lines=[]).draw(bent)
     assert picture[y, x, 0].min() > bent[y, x, 0].min() + 30  # The picture is of the straightened frame.
 
 

@@ -10,8 +10,8 @@ from scipy.ndimage import label, uniform_filter
 
 import minekeras
 from minekeras.cli.main import main
+from minekeras.geometry.lines import Line
 from minekeras.tasks.laser.find import Track
-from minekeras.tasks.laser.lines import Line
 from minekeras.tasks.laser.losses import BeamCrossEntropy, StructLoss
 from minekeras.tasks.laser.paper import fit_skeleton, red_rule
 from minekeras.tasks.laser.thinning import thin

@@ -1,12 +1,10 @@
+import keras
 import numpy as np
 import pytest
 from helpers import scene
 
 from minekeras.tasks.segment import models
 from minekeras.tasks.segment.losses import CrossEntropyDice
-
-# isort: split
-import keras
 
 
 @pytest.mark.parametrize(

@@ -107,10 +107,9 @@ def test_the_transformer_in_a_grid_search():
 
 
 def test_the_saved_model_of_clbp_net_takes_an_image(tmp_path):
-    from minekeras.tasks.texture.models import clbp_net
-
-    # isort: split
     import tensorflow as tf
+
+    from minekeras.tasks.texture.models import clbp_net
 
     model, image = clbp_net(input_shape=(32, 32, 3)), surface(np.random.default_rng(0), "coal", 32)[None].astype("f4")
     model.export(tmp_path, verbose=False)

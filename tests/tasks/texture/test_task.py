@@ -6,8 +6,8 @@ from helpers import rows, save, write_scenes
 
 import minekeras
 from minekeras import UserError
+from minekeras.contracts.scanning import scan
 from minekeras.tasks import task_spec
-from minekeras.tasks.data import scan
 from minekeras.tasks.texture.simulator import surface
 from minekeras.tasks.texture.splits import hold_out
 
@@ -111,12 +111,10 @@ def test_saved_predictions_score_alike(run, tmp_path):
 
 
 def test_an_svm_graph_decides_as_scikit_learn_does(tmp_path):
+    import keras
     from sklearn.svm import SVC
 
     from minekeras.tasks.texture.features import ClbpHistograms
-
-    # isort: split
-    import keras
 
     labels = ["coal", "rock"] * 10
     images = [surface(np.random.default_rng(i), label, 40) for i, label in enumerate(labels)]

@@ -1,0 +1,1 @@
+"""Worker threads, and stopping on request."""

@@ -1,0 +1,1 @@
+"""What the shared parts ask of a task. Nothing here names one."""

@@ -1,0 +1,1 @@
+"""Samples, folder layouts and splits that the tasks share."""

@@ -1,0 +1,1 @@
+"""Functions from image arrays to image arrays."""

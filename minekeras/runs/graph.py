@@ -1,0 +1,59 @@
+"""A run's graph, whichever library computes it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from minekeras.runs.manifest import Shapes
+
+Shape = Sequence[int | None]
+Pattern = Sequence[int | str | tuple[int, ...]]
+"""A shape that is called for. Each axis is a size, a choice of sizes, or the name of a size that is free."""
+
+
+def matches(shape: Shape, pattern: Pattern) -> bool:
+    """Whether a tensor of this shape can be of the pattern."""
+    return len(shape) == len(pattern) and all(
+        size is None or isinstance(wanted, str) or size in np.atleast_1d(wanted)
+        for size, wanted in zip(shape, pattern, strict=True)
+    )
+
+
+def spelled(*shapes: Shape | Pattern) -> str:
+    """Shapes for a message, as in "(batch, height, width, 2 or 3)"."""
+
+    def axis(size: object) -> str:
+        return " or ".join(map(str, size)) if isinstance(size, tuple) else str(size)
+
+    return ", ".join(f"({', '.join(map(axis, shape))})" for shape in shapes)
+
+
+def output_name(index: int) -> str:
+    """What a graph's output is called in every export, and by the server."""
+    return f"output_{index}"
+
+
+class Engine(ABC):
+    """A graph as a function from float32 input batches to output batches. Threads may share it."""
+
+    device: str
+    inputs: Shapes
+    outputs: Shapes
+
+    @abstractmethod
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
+
+    def for_callers(self, count: int) -> Engine:
+        """The same graph, set up for `count` threads that call it all the time."""
+        return self
+
+
+class Wrapped(Engine):
+    """An engine whose calls go through a function, which may record them or reword their errors."""
+
+    def __init__(self, engine: Engine, call: Callable[..., list[np.ndarray]]) -> None:
+        self.device, self.inputs, self.outputs, self._call = engine.device, engine.inputs, engine.outputs, call
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        return self._call(*inputs)

@@ -1,0 +1,29 @@
+"""What `enhance` returns for one frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minekeras.contracts.result import ImageResult, Pictures, Row
+
+
+@dataclass(frozen=True, eq=False)
+class Enhancement(ImageResult):
+    """An enhanced frame."""
+
+    image: np.ndarray  # (H, W, 3) RGB uint8, at the input's size. A grey input gives equal channels.
+    alpha: np.ndarray | None = None  # The input's, if it had one.
+
+    @property
+    def overlaid(self) -> bool:
+        return False
+
+    def answer(self) -> Row:
+        return {}
+
+    def products(self) -> Pictures:
+        shown = self.draw(self.image)  # It is a picture for people too, so an untrusted one is marked.
+        return {"image": shown if self.alpha is None else np.dstack([shown, self.alpha])}
+
+    def _overlay(self, image: np.ndarray) -> np.ndarray:
+        return self.image

@@ -1,0 +1,1 @@
+"""Whether an input is fit to be answered."""

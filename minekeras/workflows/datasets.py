@@ -1,0 +1,28 @@
+"""The commands that need only a task and its files: `check` and `simulate`."""
+
+from pathlib import Path
+from typing import Any
+
+from minekeras.contracts.options import COUNT, SEED, checked_options
+from minekeras.contracts.scanning import findings, scan
+from minekeras.io.files import PathLike
+from minekeras.io.writing import check_output
+from minekeras.tasks import task_spec
+
+
+def check(task: str, data: PathLike, **options: Any) -> dict[str, Any]:
+    """Report what a data set or a single input holds and what is wrong with it. Changes nothing."""
+    spec = task_spec(task)
+    runtime, options = spec.task(), checked_options(options, spec.data_options, task)
+    single = runtime.inspect(Path(data), options) if Path(data).exists() else None
+    return single or findings(runtime, scan(runtime, data, options))
+
+
+def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: bool = False, **options: Any) -> Path:
+    """Write a labelled synthetic data set that `train` reads, and return its folder."""
+    runtime, count, seed = task_spec(task).task(), COUNT.checked(count), SEED.checked(seed)
+    options = checked_options(options, runtime.spec.simulate_options, task)
+    folder = check_output(out, force)
+    folder.mkdir(parents=True, exist_ok=True)
+    runtime.simulate(folder, count, seed, **options)
+    return folder
