@@ -63,7 +63,9 @@ def rows(folder):
 
 
 def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".minekeras-written"
+    }
 
 
 RATES = {"fast": 100, "slow": 6.5}

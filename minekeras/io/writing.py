@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,6 +12,25 @@ from minekeras.errors import UserError
 from minekeras.io.files import PathLike
 
 SCRATCH = ".minekeras-"  # Starts the names of files that a killed process may leave behind.
+Place = Callable[[Path, Path], object]  # Moves a whole scratch file to its path.
+_guards: dict[str, Place] = {}  # By the open output folders.
+
+
+@contextmanager
+def guarded(folder: Path, place: Place) -> Iterator[None]:
+    """Have `place` put each file that is written below `folder`, so that no writer can forget to ask."""
+    _guards[root := os.path.join(os.path.abspath(folder), "")] = place  # noqa: PTH100, PTH118
+    try:
+        yield
+    finally:
+        del _guards[root]
+
+
+def _placer(path: Path) -> Place:
+    """That of the nearest open folder. What lies in a scratch folder is nobody else's."""
+    full, guards = os.path.abspath(path), _guards.copy()  # noqa: PTH100
+    root = max(filter(full.startswith, guards), key=len, default=None)
+    return guards[root] if root and SCRATCH not in full[len(root) :] else Path.replace
 
 
 @contextmanager
@@ -23,7 +42,7 @@ def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
         if durable:
             with scratch.open("r+b") as file:
                 os.fsync(file.fileno())
-        scratch.replace(path)
+        _placer(path)(scratch, path)
     except BaseException as error:
         with suppress(OSError):
             scratch.unlink()

@@ -6,7 +6,7 @@ from typing import Any
 from minekeras.contracts.options import COUNT, SEED, checked_options
 from minekeras.contracts.scanning import findings, scan
 from minekeras.io.files import PathLike
-from minekeras.io.writing import check_output
+from minekeras.io.outputs import output_folder
 from minekeras.tasks import task_spec
 
 
@@ -22,7 +22,6 @@ def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: b
     """Write a labelled synthetic data set that `train` reads, and return its folder."""
     runtime, count, seed = task_spec(task).task(), COUNT.checked(count), SEED.checked(seed)
     options = checked_options(options, runtime.spec.simulate_options, task)
-    folder = check_output(out, force)
-    folder.mkdir(parents=True, exist_ok=True)
-    runtime.simulate(folder, count, seed, **options)
-    return folder
+    with output_folder(out, force) as folder, folder.staging() as scratch:  # No image may part from its labels.
+        runtime.simulate(scratch, count, seed, **options)
+    return folder.path

@@ -1,6 +1,7 @@
 """The commands that a task adds of its own."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -9,7 +10,7 @@ from minekeras.errors import UserError
 from minekeras.inference.files import named_inputs
 from minekeras.inference.loading import load
 from minekeras.io.files import PathLike, files_under
-from minekeras.io.writing import check_output
+from minekeras.io.outputs import output_folder
 from minekeras.tasks import TASKS, task_spec
 
 
@@ -30,10 +31,10 @@ def tool(
     suffixes, extra = spec.task().suffixes, {}
     files = named_inputs(inputs, partial(files_under, suffixes=suffixes), suffixes)
     if chosen.starter:
-        loaded = load(model or chosen.starter)
+        loaded = load(model or chosen.starter, trust_check=False)
         if loaded.manifest.task != spec.name:
             raise UserError(f"{model}: is a {loaded.manifest.task} model, and {name} needs a {spec.name} model")
         extra["predict"] = loaded.predict
-    folder = None if out is None else check_output(out, force, (path for path, _ in files))
-    result: dict[str, Any] = resolve_name(chosen.function)(files, folder, **extra)
+    with nullcontext() if out is None else output_folder(out, force, (path for path, _ in files)) as folder:
+        result: dict[str, Any] = resolve_name(chosen.function)(files, folder and folder.path, **extra)
     return result

@@ -102,7 +102,7 @@ def test_the_tools_change_no_input(draw, tmp_path, capsys):
     assert main(["laser-filter", str(tmp_path / "in"), "--out", str(tmp_path / "kept"), "--json"]) == 0
     reasons = [entry["reason"][:7] for entry in json.loads(capsys.readouterr().out)["drop"]]
     assert reasons == ["near-co", "no beam", "blocked"]
-    assert sorted(path.name for path in (tmp_path / "kept").iterdir()) == ["0.png", "2.png"]
+    assert sorted(path.name for path in (tmp_path / "kept").glob("[!.]*")) == ["0.png", "2.png"]
     assert minekeras.tool("laser-enhance", tmp_path / "in", tmp_path / "red")["done"] == 5
     red = cv2.imread(str(tmp_path / "red/0.png"))[..., 2]
     assert red[220, 300] > 150 > 25 > np.median(red)
