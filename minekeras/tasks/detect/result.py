@@ -19,6 +19,8 @@ class Detections(ImageResult):
     indices: np.ndarray  # Into `classes`.
     classes: list[str]
     down_to: Callable[[float], Detections] | None = field(default=None, repr=False)  # The same at another threshold.
+    # The classes that lost to a surer one for the same object, as rows of `xyxy`, index and score.
+    runners_up: np.ndarray = field(default_factory=lambda: np.empty((0, 6)), repr=False)
 
     def __len__(self) -> int:
         return len(self.xyxy)
@@ -44,7 +46,8 @@ class Detections(ImageResult):
         return {"boxes": self.boxes, "counts": self.counts}
 
     def _blanks(self) -> dict[str, Any]:
-        return {"xyxy": self.xyxy[:0], "scores": self.scores[:0], "indices": self.indices[:0], "down_to": None}
+        emptied = {name: getattr(self, name)[:0] for name in ("xyxy", "scores", "indices", "runners_up")}
+        return {**emptied, "down_to": None}
 
     def _overlay(self, image: np.ndarray) -> np.ndarray:
         return draw_boxes(image, self)

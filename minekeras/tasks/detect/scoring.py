@@ -10,7 +10,7 @@ from minekeras.contracts.task import Scorer
 from minekeras.datasets.stored import StoredRows, class_finder
 from minekeras.imaging.scaling import side_by_side
 from minekeras.io.images import read_image
-from minekeras.scores.boxes import FALSE, HIT, match, precision_curve
+from minekeras.scores.boxes import FALSE, HIT, IGNORED, match, precision_curve
 from minekeras.tasks.detect.data import BoxedImage
 from minekeras.tasks.detect.drawing import draw_boxes
 from minekeras.tasks.detect.result import Detections, as_detections
@@ -26,14 +26,15 @@ class Tally(NamedTuple):
     indices: np.ndarray
     outcomes: np.ndarray
     truths: np.ndarray
+    verdicts: np.ndarray  # The outcome at an IoU of 0.5 among the boxes that are given. A runner-up is ignored.
 
 
 def pooled(tallies: Sequence[Tally]) -> Tally:
     """The tallies as one, in order of falling score."""
-    scores, indices, outcomes, truths = zip(*tallies, strict=True)
+    scores, indices, outcomes, truths, verdicts = zip(*tallies, strict=True)
     order = np.argsort(-np.concatenate(scores), kind="stable")
-    scores, indices, outcomes = (np.concatenate(parts)[order] for parts in (scores, indices, outcomes))
-    return Tally(scores, indices, outcomes, np.sum(truths, axis=0))
+    columns = [np.concatenate(parts)[order] for parts in (scores, indices, outcomes, verdicts)]
+    return Tally(columns[0], columns[1], columns[2], np.sum(truths, axis=0), columns[3])
 
 
 def curves(tally: Tally) -> dict[int, np.ndarray]:
@@ -47,7 +48,7 @@ def curves(tally: Tally) -> dict[int, np.ndarray]:
 
 def best_threshold(tally: Tally) -> float | None:
     """The score at which F1 is highest, halfway between two found boxes. None if no box is right."""
-    hits, wrong = (np.cumsum(tally.outcomes[:, 0] == outcome) for outcome in (HIT, FALSE))
+    hits, wrong = (np.cumsum(tally.verdicts == outcome) for outcome in (HIT, FALSE))
     if not hits.any():
         return None
     best = np.argmax(hits / (hits + wrong + tally.truths.sum()))
@@ -55,24 +56,30 @@ def best_threshold(tally: Tally) -> float | None:
 
 
 class DetectScorer(Scorer[BoxedImage]):
-    """COCO's mAP. Precision and recall are over all boxes that score at least `threshold`, at an IoU of 0.5."""
+    """COCO's mAP. Precision and recall are over all boxes that score at least `threshold`, at an IoU of 0.5.
+
+    Average precision ranks each class on its own, so it also looks at an object's runners-up.
+    """
 
     def __init__(self, classes: list[str], threshold: Callable[[], float]) -> None:
         self.classes, self.threshold = classes, threshold
 
     def tally(self, sample: BoxedImage, result: Detections) -> Tally:
         found = result.down_to(min(FAINTEST, self.threshold())) if result.down_to else result
-        most = MOST if len(sample.boxes) <= MOST else len(found)  # Or a crowded belt could never be recalled.
-        order = np.argsort(-found.scores, kind="stable")
-        ranks = np.cumsum(found.indices[order, None] == np.arange(len(self.classes)), axis=0)
-        order = order[ranks[np.arange(len(order)), found.indices[order]] <= most]
-        outcomes = match(np.c_[found.xyxy, found.indices][order], sample.boxes, sample.crowds)
+        boxes = np.vstack([np.c_[found.xyxy, found.indices, found.scores], found.runners_up])
+        most = MOST if len(sample.boxes) <= MOST else len(boxes)  # Or a crowded belt could never be recalled.
+        order, indices = np.argsort(-boxes[:, 5], kind="stable"), boxes[:, 4].astype(int)
+        ranks = np.cumsum(indices[order, None] == np.arange(len(self.classes)), axis=0)
+        order = order[ranks[np.arange(len(order)), indices[order]] <= most]
+        outcomes, given = match(boxes[order], sample.boxes, sample.crowds), order < len(found)
+        verdicts = np.full(len(order), IGNORED, np.int8)
+        verdicts[given] = match(boxes[order[given]], sample.boxes, sample.crowds)[:, 0]
         truths = np.bincount(sample.boxes[:, 4].astype(int), minlength=len(self.classes))
-        return Tally(found.scores[order], found.indices[order], outcomes, truths)
+        return Tally(boxes[order, 5], indices[order], outcomes, truths, verdicts)
 
     def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:
         tally = pooled(tallies)
-        by_class, sure = curves(tally), tally.outcomes[tally.scores >= self.threshold(), 0]
+        by_class, sure = curves(tally), tally.verdicts[tally.scores >= self.threshold()]
         hits, wrong, truths = int((sure == HIT).sum()), int((sure == FALSE).sum()), int(tally.truths.sum())
         every = np.array(list(by_class.values()))
         return {

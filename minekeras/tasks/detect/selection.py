@@ -11,6 +11,7 @@ from minekeras.tasks.detect.data import MAX_BOXES
 from minekeras.tasks.detect.result import Detections
 
 OVERLAP = 0.5  # Boxes of one class with a higher IoU show one object.
+RIVALRY = 0.7  # So do boxes of different classes. It is higher, since unlike objects may really overlap.
 VOTER = 0.02  # The lowest score at which a box has a say in where its object is.
 _CANDIDATES = 10 * MAX_BOXES
 
@@ -26,6 +27,10 @@ def _voted(leaders: np.ndarray, voters: np.ndarray) -> np.ndarray:
     return corners
 
 
+def _sides(boxes: np.ndarray) -> Any:
+    return np.hstack([boxes[:, :2], boxes[:, 2:4] - boxes[:, :2]])
+
+
 def select(output: np.ndarray, classes: list[str], zooms: np.ndarray, size: np.ndarray, threshold: float) -> Detections:
     """One box for each object in the graph's rows, scaled by `zooms` into an image of `size`."""
     odds = 1 / (1 + np.exp(-np.maximum(output[:, 4:], -30)))
@@ -35,8 +40,11 @@ def select(output: np.ndarray, classes: list[str], zooms: np.ndarray, size: np.n
     rows = np.column_stack([xyxy, indices, scores[places, indices]])[areas(xyxy) > 0]
     rows = rows[np.argsort(-rows[:, 5], kind="stable")[:_CANDIDATES]]
     sure = rows[rows[:, 5] >= threshold]
-    sides: Any = np.hstack([sure[:, :2], sure[:, 2:4] - sure[:, :2]])
-    kept = cv2.dnn.NMSBoxesBatched(sides, sure[:, 5].tolist(), sure[:, 4].astype(int).tolist(), 0, OVERLAP)
+    kept = cv2.dnn.NMSBoxesBatched(_sides(sure), sure[:, 5].tolist(), sure[:, 4].astype(int).tolist(), 0, OVERLAP)
     leaders = sure[np.asarray(kept, int)[:MAX_BOXES]]
-    corners, again = _voted(leaders, rows[rows[:, 5] >= VOTER]), partial(select, output, classes, zooms, size)
-    return Detections(corners, leaders[:, 5], leaders[:, 4].astype(int), classes, again)
+    voted = np.column_stack([_voted(leaders, rows[rows[:, 5] >= VOTER]), leaders[:, 4:]])
+    won = np.arange(len(leaders))
+    for boxes in (leaders, voted):  # One candidate may lead for two classes, or two may be voted into one place.
+        won = won[np.asarray(cv2.dnn.NMSBoxes(_sides(boxes[won]), boxes[won, 5].tolist(), 0, RIVALRY), int)]
+    found, again = voted[won], partial(select, output, classes, zooms, size)
+    return Detections(found[:, :4], found[:, 5], found[:, 4].astype(int), classes, again, np.delete(voted, won, 0))

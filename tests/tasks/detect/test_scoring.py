@@ -1,13 +1,17 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import save
+from hypothesis import given
+from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import minekeras
-from minekeras.tasks.detect.scoring import Tally, best_threshold
+from minekeras.scores.boxes import iou
+from minekeras.tasks.detect.scoring import DetectScorer, Tally, best_threshold
 from minekeras.tasks.detect.selection import select
 
 NAMES = ["coal", "gangue", "wood"]
@@ -65,14 +69,48 @@ def test_precision_and_recall_by_hand(tmp_path):
 
 def test_the_threshold_is_where_f1_peaks():
     outcomes = np.array([[1], [1], [0], [0], [0], [1]])
-    assert best_threshold(Tally(np.array([0.9, 0.6, 0.4, 0.3, 0.2, 0.1]), np.zeros(6), outcomes, np.array([3]))) == 0.5
+    scores = np.array([0.9, 0.6, 0.4, 0.3, 0.2, 0.1])
+    assert best_threshold(Tally(scores, np.zeros(6), outcomes, np.array([3]), outcomes[:, 0])) == 0.5
 
 
 def test_boxes_are_scaled_clipped_and_merged_by_class():
     rows = np.array([[0, 0, 10, 10, 2, -9], [1, 0, 11, 10, 1, 0.5], [25, 5, 40, 9, -2, -9], [50, 0, 60, 5, 9, 9]], "f")
     found = select(rows, NAMES[:2], np.array([2, 3]), np.array([60, 60]), 0.25)
     shift = 2 * 0.7311 / (0.8808 + 0.7311)  # The second box's share of the vote, by the logits 1 and 2.
-    assert found.labels == ["coal", "gangue"]
-    assert np.allclose(found.xyxy, [[shift, 0, 20 + shift, 30], [2, 0, 22, 30]], atol=1e-3)
-    assert found.down_to(0.1).boxes[2] == {"label": "coal", "score": 0.1192, "xyxy": [50, 15, 60, 27]}
+    assert found.labels == ["coal"]
+    assert np.allclose(found.xyxy, [[shift, 0, 20 + shift, 30]], atol=1e-3)
+    assert np.allclose(found.runners_up, [[2, 0, 22, 30, 1, 0.6225]], atol=1e-3)
+    assert found.down_to(0.1).boxes[1] == {"label": "coal", "score": 0.1192, "xyxy": [50, 15, 60, 27]}
     assert found.down_to(0.95).counts == {"coal": 0, "gangue": 0}
+
+
+def selected(rows, threshold=0.25):
+    return select(np.array(rows, "f"), NAMES[:2], np.ones(2), np.array([99, 99]), threshold)
+
+
+@pytest.mark.parametrize(
+    ("second", "labels"),
+    [
+        ([0, 0, 40, 40], ["coal"]),
+        ([2, 1, 41, 42], ["coal"]),
+        ([10, 0, 50, 40], ["coal", "gangue"]),  # An IoU of 0.6.
+        ([10, 10, 30, 30], ["coal", "gangue"]),  # It lies on the other.
+    ],
+)
+def test_an_object_has_one_class_and_objects_that_overlap_stay(second, labels):
+    assert selected([[0, 0, 40, 40, 2, -9], [*second, -9, 1]]).labels == labels
+
+
+@given(st.integers(0, 10**6))
+def test_no_two_boxes_nearly_coincide_and_a_lower_threshold_only_adds_boxes(seed):
+    rng = np.random.default_rng(seed)
+    found = selected(np.c_[rng.uniform(0, 25, (30, 2)), rng.uniform(40, 65, (30, 2)), rng.normal(-1, 2, (30, 2))], 0.5)
+    assert np.triu(iou(found.xyxy, found.xyxy), 1).max(initial=0) <= 0.7 + 1e-6
+    assert found.down_to(0.001).boxes[: len(found)] == found.boxes
+
+
+def test_a_runner_up_counts_in_average_precision_but_not_in_recall():
+    truth = SimpleNamespace(boxes=np.array([[0.0, 0, 40, 40, 1]]), crowds=np.empty((0, 5)))
+    scorer = DetectScorer(NAMES[:2], lambda: 0.25)
+    scores = scorer.summarise([scorer.tally(truth, selected([[0, 0, 40, 40, 2, 1]]))])
+    assert (scores["map50"], scores["precision"], scores["recall"]) == (1, 0, 0)
