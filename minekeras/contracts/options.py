@@ -47,6 +47,9 @@ COUNT = Option("count", int, "how many samples to make (default 100)", (1, 1_000
 WIDTH = Option("width", int, "channels of the first stage; the others scale with it", (4, 256))
 CROP = Option("crop", int, "side of the training crops, in working pixels", (32, 4096))
 SIZE = Option("size", int, "the longer side that frames are scaled to", (16, 4096))
+BIT_DEPTH = Option(
+    "bit_depth", int, "how many bits the camera uses in 16-bit files (default: the run's, or what fits all)", (9, 16)
+)
 SEED = Option("seed", int, "seed of all random choices (default 0)", (0, 2**31 - 1))
 
 

@@ -1,7 +1,8 @@
 """Reading a task's data set, and what is found in it."""
 
-from collections.abc import Collection, Mapping
-from itertools import combinations
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import near_copies
 from minekeras.errors import UserError
+from minekeras.io.depth import DEPTHS, USUAL_DEPTHS, guessed_depth
 from minekeras.io.files import PathLike
-from minekeras.runs.manifest import Manifest
+from minekeras.runs.manifest import Manifest, Settings
 
 
 def scan(
@@ -31,7 +33,18 @@ def scan(
     if not any(dataset.splits.values()):
         cause = f" {len(dataset.problems)} left out; the first is {dataset.problems[0]}" if dataset.problems else ""
         raise UserError(f"{root}: no usable labelled samples for {task.spec.name}.{cause}")
+    _choose_depth(dataset, options.get("bit_depth"), manifest)
     return dataset
+
+
+def _choose_depth(dataset: Dataset[Any], given: int | None, manifest: Manifest | None) -> None:
+    """Have all 16-bit images read at one depth: the given one, the model's, or one that holds the brightest."""
+    parts, dataset.bit_depth = [*dataset.splits.values(), dataset.extra], given
+    if peaks := [sample.peak for sample in chain(*parts) if sample.peak is not None]:
+        stored = manifest.preprocessing.get("bit_depth") if manifest else None
+        dataset.bit_depth = depth = given or stored or guessed_depth(max(peaks), USUAL_DEPTHS if manifest else DEPTHS)
+        for samples in parts:
+            samples[:] = [sample if sample.peak is None else sample.at_depth(depth) for sample in samples]
 
 
 def training_splits(present: Collection[str]) -> list[str]:
@@ -48,8 +61,54 @@ def training_samples[S: Sample](dataset: Dataset[S]) -> list[S]:
     return samples
 
 
+def stated_validation[S: Sample](dataset: Dataset[S]) -> list[S]:
+    """The samples of `val/` that can validate, as they do not also train. Without any, training sets some aside."""
+    seen = {sample.digest for sample in training_samples(dataset)} | dataset.sources
+    return [sample for sample in dataset.splits.get("val", []) if sample.digest not in seen]
+
+
+def _classes_in(described: Mapping[str, Any], classes: Sequence[str]) -> set[str]:
+    """The classes that a `Task.describe` gives any of: in a table by class, or as CLASS_share."""
+    tables = [value for value in described.values() if isinstance(value, dict)]
+    return {name for name in classes if described.get(f"{name}_share") or any(table.get(name) for table in tables)}
+
+
+def lacking_classes[S: Sample](
+    task: Task[S], dataset: Dataset[S], training: Sequence[S], validation: Sequence[S]
+) -> list[str]:
+    """A warning for each class that only one side of the split has."""
+    learned, scored = (_classes_in(task.describe(part, dataset), dataset.classes) for part in (training, validation))
+    stated = bool(stated_validation(dataset))
+    where = "val/" if stated else "the part that training sets aside for validation"
+    cure = "Add some to val/" if stated else "Add more of it, from other scenes, or give a val/ that has it"
+    return [
+        f"{where} lacks the class {name}, so no score shows whether it is learned. {cure}"
+        if name in learned
+        else f"only {where} has the class {name}, so it cannot be learned. Add more of it to the training data"
+        for name in dataset.classes
+        if name in learned ^ scored
+    ]
+
+
+def split_warnings(task: Task[Any], dataset: Dataset[Any], settings: Settings) -> list[str]:
+    """The `lacking_classes` of the split that training would make, or why it could make none."""
+    try:
+        training, validation = training_samples(dataset), stated_validation(dataset)
+        if not validation:
+            training, validation = task.hold_out(training, dataset.sources, settings)
+    except UserError as error:
+        return [f"it cannot be trained on: {error}"]
+    return lacking_classes(task, dataset, training, validation)
+
+
+def check_report(task: Task[Any], dataset: Dataset[Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """What `check` says of a scanned data set."""
+    settings = replace(task.spec.model("lite").settings, options=dict(options))
+    return findings(task, dataset) | {"warnings": split_warnings(task, dataset, settings)}
+
+
 def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:
-    """What `check` reports of a scanned data set."""
+    """What a scanned data set holds, and what is wrong with its files."""
     copies = [
         [later[index].name, earlier[matches[0]].name]
         for earlier, later in combinations(dataset.splits.values(), 2)
@@ -59,6 +118,7 @@ def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:
         "task": task.spec.name,
         "layout": dataset.layout,
         "classes": dataset.classes,
+        **dataset.preprocessing,
         "splits": {name: {"n": len(found), **task.describe(found, dataset)} for name, found in dataset.splits.items()},
         "problems": dataset.problems,
         "near_copies": copies,

@@ -23,3 +23,9 @@ class Dataset[S: Sample]:
     labels: dict[str, Any] = field(default_factory=dict)  # How the labels were read; kept in the manifest.
     extra: list[S] = field(default_factory=list)  # Made-up samples: they train, and never validate.
     sources: set[str] = field(default_factory=set)  # Hashes of the samples that those were made from.
+    bit_depth: int | None = None  # Of its 16-bit images, if it has any.
+
+    @property
+    def preprocessing(self) -> dict[str, Any]:
+        """How its files were read, which a run must store."""
+        return {"bit_depth": self.bit_depth} if self.bit_depth else {}

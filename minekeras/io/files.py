@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
-from minekeras.errors import UserError
+from minekeras.errors import NO_MEMORY, UserError, out_of_memory
 
 PathLike = str | os.PathLike[str]
 _LONGEST_CAUSE = 300
@@ -87,6 +87,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except KeyError as error:
         raise UserError(f"{path}: cannot be read as {kind} (missing: {error})") from error
     except Exception as error:  # Decoders raise nearly every built-in type on damaged input.
+        if out_of_memory(error):
+            raise MemoryError(NO_MEMORY) from None
         raise UserError(f"{path}: cannot be read as {kind} ({_one_line(error)})") from error
 
 

@@ -3,8 +3,8 @@
 import io
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -13,6 +13,7 @@ from PIL import (
     BmpImagePlugin,
     ExifTags,
     Image,
+    ImageFile,
     ImageOps,
     JpegImagePlugin,
     PngImagePlugin,
@@ -23,6 +24,7 @@ from PIL import (
 )
 
 from minekeras.errors import UserError
+from minekeras.io.depth import DEPTHS, USUAL_DEPTHS, ScaledPath, fitting_depth, guessed_depth, scaled, to_eight_bits
 from minekeras.io.files import PathLike, reading
 from minekeras.io.limits import CEILING, TooLarge
 from minekeras.io.writing import write_bytes
@@ -41,6 +43,8 @@ _DECODERS = (
 )
 _FORMATS = tuple(str(decoder.format) for decoder in _DECODERS)
 _STRIP_PIXELS, _LARGE_PIXELS = 2**17, 2**20
+_DEEP_SUFFIXES = frozenset({".pgm", ".png", ".ppm", ".tif", ".tiff"})
+_FLOAT_OVERSHOOT = 2  # Floats below this run from 0 to 1, which a filter may overshoot. Others run to 255.
 
 # MAX_PIXELS is the limit here; Pillow's warning starts below it.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -94,20 +98,108 @@ def _large_photograph(image: Image.Image, path: Path, content: bytes | None) -> 
     return cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
 
 
-def read_image(path: Path, content: bytes | None = None) -> np.ndarray:
+def read_image(path: Path, content: bytes | None = None, bit_depth: int | None = None) -> np.ndarray:
     """An image file as an upright (H, W, 3) RGB `uint8` array."""
-    return as_rgb(read_pixels(path, content))
+    return as_rgb(read_pixels(path, content, bit_depth))
 
 
-def read_pixels(path: Path, content: bytes | None = None) -> np.ndarray:
-    """An image file as an upright `uint8` array: grey, RGB, or RGBA if it has transparency."""
+def read_pixels(path: Path, content: bytes | None = None, bit_depth: int | None = None) -> np.ndarray:
+    """An image file as an upright `uint8` array: grey, RGB, or RGBA if it has transparency.
+
+    16-bit samples are of `bit_depth`, or of a `ScaledPath`'s. Without either, the file is a set of its own.
+    """
+    samples = _samples(path, content)
+    if samples.dtype == np.uint8:
+        return samples
+    bit_depth = bit_depth or (path.bit_depth if isinstance(path, ScaledPath) else None)
+    return _at_depth(samples, bit_depth or fitting_depth(_peak(samples)), path)
+
+
+def survey_image(path: Path, content: bytes | None = None) -> tuple[np.ndarray, int | None]:
+    """An RGB image for checking a data set, whose depth is not known yet, and its highest value if it is 16-bit."""
+    samples = _samples(path, content)
+    if samples.dtype == np.uint8:
+        return as_rgb(samples), None
+    return as_rgb(_at_depth(samples, fitting_depth(peak := _peak(samples), DEPTHS), path)), peak
+
+
+def at_one_depth[T](files: Sequence[tuple[Path, T]], bit_depth: int | None) -> list[tuple[Path, T]]:
+    """Named files, all to be read at `bit_depth`, or else at the depth that holds the brightest of them."""
+    if bit_depth is None:
+        peak = None
+        for path in (path for path, _ in files if path.suffix.lower() in _DEEP_SUFFIXES):
+            with suppress(UserError), _header(path, None) as image:  # A bad file is reported when its turn comes.
+                if _is_deep(image):
+                    peak = max(peak or 0, _peak(_deep_samples(image, path, None)))
+            if peak and fitting_depth(peak) == USUAL_DEPTHS[-1]:
+                break
+        if peak is None:
+            return list(files)
+        bit_depth = guessed_depth(peak, USUAL_DEPTHS)
+    return [(scaled(path, bit_depth), name) for path, name in files]
+
+
+def _samples(path: Path, content: bytes | None) -> np.ndarray:
+    """The upright pixels: `uint16` if the file leaves their scale open, and otherwise `uint8`."""
     with _header(path, content) as image:
         if (pixels := _large_photograph(image, path, content)) is not None:
             return pixels
-        if _upright(image).mode.startswith(("I", "F")):
-            return _to_eight_bits(np.asarray(image), path)
+        if _is_deep(image):
+            return _deep_samples(image, path, content)
+        if image.mode.startswith("I"):  # A 12-bit TIFF, or a PGM that Pillow scales from the white that it states.
+            bit_depth = 12 if image.format == "TIFF" else 16
+            return to_eight_bits(_deep_samples(image, path, content), bit_depth, path)
+        if _upright(image).mode == "F":
+            values = _within(np.asarray(image), 255, path)
+            return cv2.convertScaleAbs(values, alpha=255 if values.max() < _FLOAT_OVERSHOOT else 1)
         mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
         return _as_array(image, mode)
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Whether an image that is not yet decoded has samples of 16 bits or more, and does not say what white is."""
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        bits = max(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (1,)))
+        return bool(bits >= 16) and image.mode.startswith(("I", "RGB"))
+    layout = image.tile[0].args if isinstance(image, ImageFile.ImageFile) and image.tile else ""
+    return layout[-1] == 65535 if image.format == "PPM" and isinstance(layout, tuple) else ";16B" in str(layout)
+
+
+def _deep_samples(image: Image.Image, path: Path, content: bytes | None) -> np.ndarray:
+    """Upright `uint16` pixels. Of colours, Pillow keeps only the high byte, so OpenCV decodes those."""
+    if image.mode.startswith("I"):
+        return _within(np.asarray(_upright(image)), 65535, path).astype(np.uint16, copy=False)
+    image.load()  # It names the damage, where OpenCV would only print it.
+    data = np.frombuffer(path.read_bytes() if content is None else content, np.uint8)
+    samples = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+    if samples is None or samples.dtype != np.uint16:
+        raise UserError(f"{path}: this kind of 16-bit colour cannot be read. Save it as PNG")
+    if samples.ndim == 3:
+        cv2.cvtColor(samples, cv2.COLOR_BGRA2RGBA if samples.shape[2] == 4 else cv2.COLOR_BGR2RGB, samples)
+    turn = image.getexif().get(ExifTags.Base.Orientation, 1) - 1 if image.format == "PNG" else 0  # OpenCV turns a TIFF.
+    if turn not in range(1, 8):
+        return samples
+    samples = samples.swapaxes(0, 1) if turn >= 4 else samples
+    return np.ascontiguousarray(samples[:: -1 if turn % 4 >= 2 else 1, :: -1 if turn % 4 in (1, 2) else 1])
+
+
+def _within(values: np.ndarray, top: int, path: Path) -> np.ndarray:
+    low, high = float(values.min()), float(values.max())
+    if not (low >= 0 and high <= top):
+        raise UserError(f"{path}: pixel values from {low:g} to {high:g} are outside 0 to {top}")
+    return values
+
+
+def _peak(samples: np.ndarray) -> int:
+    return int(np.atleast_3d(samples)[..., :3].max())
+
+
+def _at_depth(samples: np.ndarray, bit_depth: int, path: Path) -> np.ndarray:
+    if samples.shape[2:] != (4,):
+        return to_eight_bits(samples, bit_depth, path)
+    alpha = samples[..., 3]  # Opaque may be 65,535, whatever the colours' depth.
+    alpha = to_eight_bits(alpha, fitting_depth(int(alpha.max()), (bit_depth, 16)), path)
+    return np.dstack([to_eight_bits(samples[..., :3], bit_depth, path), alpha])
 
 
 def _as_array(image: Image.Image, mode: str) -> np.ndarray:
@@ -120,24 +212,16 @@ def _as_array(image: Image.Image, mode: str) -> np.ndarray:
     return pixels[..., 0] if mode == "L" else pixels
 
 
-def to_pixels(source: PathLike | np.ndarray) -> np.ndarray:
+def to_pixels(source: PathLike | np.ndarray, bit_depth: int | None = None) -> np.ndarray:
     """`read_pixels` of a path; an array as it is."""
-    return read_pixels(Path(source)) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(source, str | os.PathLike):
+        return source
+    return read_pixels(source if isinstance(source, Path) else Path(source), None, bit_depth)
 
 
-def to_image(source: PathLike | np.ndarray) -> np.ndarray:
+def to_image(source: PathLike | np.ndarray, bit_depth: int | None = None) -> np.ndarray:
     """A path or an array as (H, W, 3) RGB `uint8`."""
-    return as_rgb(to_pixels(source))
-
-
-def _to_eight_bits(pixels: np.ndarray, name: object) -> np.ndarray:
-    low, high = float(pixels.min()), float(pixels.max())
-    # Industrial cameras store 12-bit frames in 16-bit files; at full range those would come out black.
-    ranges = (1, 255) if pixels.dtype.kind == "f" else (4095, 65535)
-    if not (low >= 0 and high <= ranges[-1]):
-        raise UserError(f"{name}: pixel values from {low:g} to {high:g} are outside 0 to {ranges[-1]}")
-    full = next(top for top in ranges if high <= top)
-    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / full).reshape(pixels.shape)
+    return as_rgb(to_pixels(source, bit_depth))
 
 
 def as_rgb(image: np.ndarray) -> np.ndarray:

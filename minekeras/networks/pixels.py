@@ -1,4 +1,4 @@
-"""Twins of `io.scaling` and `io.contrast` in TensorFlow, for the SavedModel's signature for encoded images.
+"""Twins of `imaging.scaling` and `imaging.contrast` in TensorFlow, for the SavedModel's signature for encoded images.
 
 An image is (H, W, 3) float32 RGB, with whole numbers from 0 to 255.
 A task's `graph_preprocessing.py` makes its `prepare` of these.
@@ -46,7 +46,7 @@ def _bilinear(image: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
 
 
 def resize(image: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """`io.scaling.resize`, to `size`: height and width."""
+    """`scaling.resize`, to `size`: height and width."""
     size = tf.cast(size, tf.int32)
     (image,) = tf.while_loop(
         lambda x: tf.reduce_all(tf.shape(x)[:2] >= 2 * size),
@@ -58,7 +58,7 @@ def resize(image: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
 
 
 def shrink(image: tf.Tensor, long_side: int) -> tf.Tensor:
-    """`io.scaling.shrink`."""
+    """`scaling.shrink`."""
     scale = tf.minimum(long_side / tf.reduce_max(sides(image)), 1)
     return resize(image, tf.maximum(tf.round(sides(image) * scale), 1))
 
@@ -104,7 +104,7 @@ def _equalised(plane: tf.Tensor, clip: float, tiles: int) -> tf.Tensor:
 
 
 def clahe(image: tf.Tensor, clip: float = 2.0, tiles: int = 8) -> tf.Tensor:
-    """`io.contrast.clahe`. OpenCV's tables round differently, so a few levels may differ."""
+    """`contrast.clahe`. OpenCV's tables round differently, so a few levels may differ."""
     rgb = image / 255
     linear = tf.round(_STEPS * tf.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92))
     xyz = tf.floor(tf.tensordot(linear, np.round(_TO_XYZ * 4096) / 4096, 1) + 0.5) / _STEPS

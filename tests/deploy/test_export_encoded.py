@@ -4,8 +4,10 @@ import io
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
 
 import minekeras
@@ -47,6 +49,19 @@ def test_each_kind_of_file_gives_the_hosts_pixels():
     ]
     for content in (*files, encoded(rgb, "BMP"), encoded(rgb, "WEBP", lossless=True)):
         np.testing.assert_allclose(decode(content), read_image(Path("x"), content), atol=1)
+
+
+def test_sixteen_bit_files_are_read_at_the_runs_depth():
+    manifest = minekeras.load("enhance").manifest
+    prepare = preparation(replace(manifest, preprocessing=manifest.preprocessing | {"bit_depth": 14}))
+    dark, twelve, sixteen = (
+        cv2.imencode(".png", np.round(image[..., ::-1] * (white / 255)).astype(np.uint16))[1].tobytes()
+        for image, white in ((FACE // 8, 16383), (FACE, 4095), (FACE, 65535))
+    )
+    np.testing.assert_array_equal(prepare([dark])[0], FACE // 8)
+    np.testing.assert_array_equal([decode(twelve), decode(sixteen)], [FACE, FACE])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not 14-bit"):
+        prepare([sixteen])
 
 
 @pytest.mark.parametrize(

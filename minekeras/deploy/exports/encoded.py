@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from minekeras.deploy.exports.graphs import Function
 from minekeras.deploy.signatures import IMAGE_BYTES
+from minekeras.io.depth import MOST_CLIPPED, USUAL_DEPTHS
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS
 
@@ -37,14 +38,18 @@ def _orientation(head: tf.Tensor) -> tf.Tensor:
     return tf.where((value >= 1) & (value <= 8), value, 1)
 
 
-def decode(content: tf.Tensor) -> tf.Tensor:
+def decode(content: tf.Tensor, bit_depth: int | None = None) -> tf.Tensor:
     """The bytes of a JPEG, PNG, BMP or WebP file as an upright (H, W, 3) float32 image."""
     head = tf.io.decode_raw(tf.strings.substr(content, 0, _HEADER), tf.uint8, fixed_length=_HEADER + 1)
     head = tf.cast(head, tf.int64)
 
     def deep() -> tf.Tensor:
         pixels = tf.cast(tf.io.decode_png(content, 3, tf.uint16), tf.float32)
-        return tf.round(pixels * 255 / tf.where(tf.reduce_max(pixels) > 4095, 65535.0, 4095.0))
+        least, most = (2.0**depth - 1 for depth in ((bit_depth, bit_depth) if bit_depth else USUAL_DEPTHS))
+        white = tf.where(tf.reduce_max(pixels) > least, most, least)
+        clipped = tf.reduce_mean(tf.cast(pixels > white, tf.float32))
+        with tf.control_dependencies([tf.Assert(clipped <= MOST_CLIPPED, [f"the image is not {bit_depth}-bit"])]):
+            return tf.minimum(tf.round(pixels * 255 / white), 255)
 
     def jpeg() -> tf.Tensor:
         return tf.cast(tf.io.decode_jpeg(content, 3, dct_method="INTEGER_ACCURATE"), tf.float32)
@@ -52,8 +57,8 @@ def decode(content: tf.Tensor) -> tf.Tensor:
     def other() -> tf.Tensor:
         return tf.cast(tf.io.decode_image(content, 3, expand_animations=False), tf.float32)
 
-    deep_grey_png = (head[0] == 0x89) & (head[24] == 16) & (head[25] == 0)
-    image = tf.ensure_shape(tf.case([(deep_grey_png, deep), (head[0] == 0xFF, jpeg)], other), [None, None, 3])
+    deep_png = (head[0] == 0x89) & (head[24] == 16)
+    image = tf.ensure_shape(tf.case([(deep_png, deep), (head[0] == 0xFF, jpeg)], other), [None, None, 3])
     turn = _orientation(head) - 1
     image = tf.cond(turn >= 4, lambda: tf.transpose(image, [1, 0, 2]), lambda: image)
     return tf.reverse(image, tf.where([turn % 4 >= 2, (turn % 4 == 1) | (turn % 4 == 2)])[:, 0])
@@ -62,11 +67,12 @@ def decode(content: tf.Tensor) -> tf.Tensor:
 def preparation(manifest: Manifest) -> Function:
     """From a batch of files' bytes, whose images must come to one size, to the network's input."""
     module = import_module(f"{TASKS[manifest.task].rpartition('.')[0]}.graph_preprocessing")
+    bit_depth = manifest.preprocessing.get("bit_depth")
 
     def prepare(contents: tf.Tensor) -> tf.Tensor:
         image = tf.TensorSpec([None, None, 3], tf.float32)
         return tf.map_fn(
-            lambda x: module.prepare(decode(x), manifest.preprocessing), contents, fn_output_signature=image
+            lambda x: module.prepare(decode(x, bit_depth), manifest.preprocessing), contents, fn_output_signature=image
         )
 
     return _of_bytes(prepare)

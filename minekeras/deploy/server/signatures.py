@@ -42,7 +42,7 @@ class Signatures:
     def __init__(self, model: Predictor[Any]) -> None:
         # A SavedModel knows no prediction options, and runs a frame whole, where `feed` would give its first tile.
         whole = {key: None if key == "tile" else value for key, value in model.manifest.preprocessing.items()}
-        self.network = model.network
+        self.network, self.bit_depth = model.network, model.preprocessing.get("bit_depth")
         self.predictor = make_predictor(replace(model.manifest, preprocessing=whole), model.network, {})
         self.inputs: dict[str, Shapes] = {TENSORS: self.network.inputs}
         self.largest = MAX_NUMBERS  # Of an instance's values.
@@ -63,7 +63,7 @@ class Signatures:
     def _decoded(self, files: list[Any]) -> Iterator[list[np.ndarray]]:
         for index, file in enumerate(files):
             name = f"{IMAGE_BYTES}[{index}]"
-            yield self.predictor.feed(read_image(Path(name), to_bytes(file, name)))
+            yield self.predictor.feed(read_image(Path(name), to_bytes(file, name), self.bit_depth))
 
     def _run(self, feeds: Iterable[list[np.ndarray]], count: int) -> dict[str, np.ndarray]:
         """The outputs of `count` instances. They run one by one, so the graph's memory does not grow with `count`."""

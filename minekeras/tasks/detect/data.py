@@ -14,7 +14,7 @@ from minekeras.datasets.splits import SPLIT_NAMES, image_signature
 from minekeras.errors import UserError
 from minekeras.io.classes import name_key
 from minekeras.io.files import by_key, children, digest, natural_key, only
-from minekeras.io.images import IMAGE_SUFFIXES, read_image
+from minekeras.io.images import IMAGE_SUFFIXES, survey_image
 from minekeras.tasks.detect.formats import READERS, Labels, read_coco
 from minekeras.tasks.detect.layouts import NAME_FILES, box_parts, class_names, longest_ending
 
@@ -94,14 +94,14 @@ def _scan_part(root: Path, part: Part, problems: list[str]) -> tuple[list[BoxedI
             labels = READERS[files[key][0].suffix.lower()](only(files[key]))
         elif not (labels := coco.get(key, Labels(image, "yolo" if is_yolo else ""))).format:
             raise UserError(f"{image}: has no labels")
-        pixels, none = read_image(image), np.empty((0, 5))
+        (pixels, peak), none = survey_image(image), np.empty((0, 5))
         size = (pixels.shape[1], pixels.shape[0])
         if labels.size not in (None, size):
             raise UserError(f"{labels.path}: was drawn on an image of size {labels.size}, but {image.name} is {size}")
         if len(labels.boxes) > MAX_BOXES:
             raise UserError(f"{labels.path}: {image.name} has more than the limit of {MAX_BOXES} boxes")
-        name, scene = image.relative_to(root).as_posix(), key.rpartition("/")[0]
-        return BoxedImage(name, digest(image), scene, image_signature(pixels), key, image, size, labels, none, none)
+        common = image.relative_to(root).as_posix(), digest(image), key.rpartition("/")[0], image_signature(pixels)
+        return BoxedImage(*common, key, image, size, labels, none, none, peak=peak)
 
     keys = _listed(part, images)
     return survey(read, dict.fromkeys([*images, *coco, *files] if keys is None else keys), problems), categories

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import SIZE, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, SIZE, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, TaskSpec
 from minekeras.runs.manifest import Settings
 
@@ -40,6 +40,7 @@ SPEC = TaskSpec(
         recipe="paper",
         options={"augment": "paper", "extra_share": 1.0},
     ),
+    data_options=(BIT_DEPTH,),
     train_options=(
         Option("augment", str, "'paper' is its conventional augmentation", choices=("default", "paper", "none")),
         Option("extra", str, "a data set, such as a generated one, that trains but never validates"),

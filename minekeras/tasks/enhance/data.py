@@ -1,7 +1,8 @@
 """Scanning an enhancement data set: pairs of dark and well-lit images, or well-lit images alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import image_signature, split_folders
 from minekeras.errors import UserError
 from minekeras.io.files import by_key, child, digest, only
-from minekeras.io.images import IMAGE_SUFFIXES, read_image
+from minekeras.io.images import IMAGE_SUFFIXES, read_image, survey_image
 from minekeras.scores.fidelity import WINDOW
 from minekeras.tasks.enhance.degrade import Lighting
 from minekeras.tasks.enhance.predictor import MAX_PIXELS
@@ -30,6 +31,11 @@ class Pair(Sample):
     size: tuple[int, int]
     levels: tuple[float | None, float]  # The mean of each image.
 
+    def at_depth(self, bit_depth: int) -> Self:
+        pair = super().at_depth(bit_depth)
+        low_level = float(read_image(pair.low).mean()) if pair.low else None
+        return replace(pair, levels=(low_level, float(read_image(pair.normal).mean())))
+
     def read(self) -> tuple[np.ndarray, np.ndarray]:
         """The dark image and its reference. A simulated pair is the same every time."""
         normal = read_image(self.normal)
@@ -42,7 +48,7 @@ class Pair(Sample):
 
 def _read(root: Path, key: str, lows: list[Path] | None, normals: list[Path]) -> Pair:
     low, normal = only(lows) if lows else None, only(normals)
-    reference = read_image(normal)
+    reference, peak = survey_image(normal)
     height, width = reference.shape[:2]
     if min(height, width) < WINDOW:
         raise UserError(f"{normal}: is {width}x{height}, too small to score. The least is {WINDOW}x{WINDOW}")
@@ -50,7 +56,8 @@ def _read(root: Path, key: str, lows: list[Path] | None, normals: list[Path]) ->
         raise UserError(f"{normal}: is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels")
     level, low_level = float(reference.mean()), None
     if low:
-        dark = read_image(low)
+        dark, dark_peak = survey_image(low)
+        peak = peak if dark_peak is None else max(dark_peak, peak or 0)
         if dark.shape != reference.shape:
             raise UserError(f"{low}: is {dark.shape[1]}x{dark.shape[0]}, but its reference is {width}x{height}")
         low_level = float(dark.mean())
@@ -62,7 +69,8 @@ def _read(root: Path, key: str, lows: list[Path] | None, normals: list[Path]) ->
         key.rpartition("/")[0],
         image_signature(reference),
     )
-    return Pair(name, digest(low or normal), scene, signature, key, low, normal, (width, height), (low_level, level))
+    size, levels = (width, height), (low_level, level)
+    return Pair(name, digest(low or normal), scene, signature, key, low, normal, size, levels, peak=peak)
 
 
 def _partner_key(key: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import CROP, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, CROP, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 
@@ -57,6 +57,7 @@ SPEC = TaskSpec(
         recipe="paper",
         options={"crop": 384, "degrade": False},
     ),
+    data_options=(BIT_DEPTH,),
     train_options=(
         CROP,
         Option("degrade", bool, "beside real pairs, train on their references darkened and as they are (default on)"),

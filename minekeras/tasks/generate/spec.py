@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import COUNT, CROP, SEED, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, COUNT, CROP, SEED, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.detect.spec import PAPER, SIDE
@@ -54,6 +54,7 @@ SPEC = TaskSpec(
         recipe="paper",
         options={"diff_augment": False, "average": False},
     ),
+    data_options=(BIT_DEPTH,),
     train_options=(
         CROP,
         Option("wgan", bool, "improved-dcgan's WGAN-GP loss in place of the cross entropy (default on)"),

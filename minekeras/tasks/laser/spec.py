@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import CROP, SIZE, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, CROP, SIZE, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec, Tool
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.segment.spec import SPEC as SEGMENT
@@ -42,6 +42,7 @@ SPEC = TaskSpec(
         recipe="paper",
         options={"crop": 1024},
     ),
+    data_options=(BIT_DEPTH,),
     train_options=(
         CROP,
         Option("loss", str, "the loss of the papers' models (default struct)", choices=("struct", "bce")),

@@ -14,7 +14,7 @@ from minekeras.datasets.splits import image_signature
 from minekeras.errors import UserError
 from minekeras.io.classes import ClassEntry, read_classes
 from minekeras.io.files import digest, only
-from minekeras.io.images import read_image
+from minekeras.io.images import read_image, survey_image
 from minekeras.io.labelme import read_annotation
 from minekeras.tasks.segment.coding import Coding, decide
 from minekeras.tasks.segment.layouts import files_of, mask_parts
@@ -74,16 +74,14 @@ def _survey(root: Path, key: str, images: list[Path], labels: list[Path], classe
         )
     if image is None and embedded is None:
         raise UserError(f"{label}: has no image")
-    pixels = read_image(image or label, embedded)
+    pixels, peak = survey_image(image or label, embedded)
     size = (pixels.shape[1], pixels.shape[0])
     marks = _raw_mask(label, size).counts()
     if len(marks) > max(_SMOOTHED, classes + 1) and not is_labelme(label):
         raise UserError(f"{label}: has {len(marks)} values. If it was not smoothed, list its classes in classes.txt")
     name = (image if images and image else label).relative_to(root).as_posix()
-    scene = key.rpartition("/")[0]
-    return LabelledImage(
-        name, digest(image or label, embedded), scene, image_signature(pixels), key, image, label, size, marks
-    )
+    common = name, digest(image or label, embedded), key.rpartition("/")[0], image_signature(pixels)
+    return LabelledImage(*common, key, image, label, size, marks, peak=peak)
 
 
 def _scan_part(root: Path, part: Part, classes: int, problems: list[str]) -> list[LabelledImage]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import CROP, SIZE, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, CROP, SIZE, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.enhance.spec import PAPER
@@ -79,6 +79,7 @@ SPEC = TaskSpec(
         recipe="paper",
         options={"crop": 384, "dark": False},
     ),
+    data_options=(BIT_DEPTH,),
     train_options=(
         _INTERFACE,
         CROP,

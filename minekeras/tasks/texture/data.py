@@ -18,7 +18,7 @@ from minekeras.datasets.splits import image_signature, split_folders
 from minekeras.errors import UserError
 from minekeras.io.classes import class_name, name_key
 from minekeras.io.files import child, children, digest, files_under, natural_key
-from minekeras.io.images import IMAGE_SUFFIXES, is_grey, read_image
+from minekeras.io.images import IMAGE_SUFFIXES, is_grey, read_image, survey_image
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
@@ -53,11 +53,13 @@ class Patch(Sample):
 
 def _read(root: Path, path: Path, label: str, inner: Path, group: re.Pattern[str]) -> Patch:
     """`inner` is the path within its class's folder."""
-    image, match = read_image(path), group.search(path.stem)
+    (image, peak), match = survey_image(path), group.search(path.stem)
     folder = f"{label}/{inner.parent.as_posix()}" if inner.parent.name else ""
     scene = folder or ((match[min(1, group.groups)] or "").casefold() if match else "")
     name, size = path.relative_to(root).as_posix(), (image.shape[1], image.shape[0])
-    return Patch(name, digest(path), scene, image_signature(image), label, path, (0, 0), size, is_grey(image))
+    return Patch(
+        name, digest(path), scene, image_signature(image), label, path, (0, 0), size, is_grey(image), peak=peak
+    )
 
 
 def _labelled_files(folder: Path, problems: list[str]) -> list[tuple[Path, str, Path]]:
@@ -87,7 +89,8 @@ def _cut(photo: masks.LabelledImage, coding: Coding, classes: list[str], side: i
         corners = np.argwhere((lowest == index) & (highest == index)) * step
         for y, x in corners[np.linspace(0, len(corners) - 1, min(len(corners), MOST_PATCHES)).astype(int)].tolist():
             name, scene = f"{photo.name}@{x},{y}", photo.scene or photo.name
-            patches.append(Patch(name, photo.digest, scene, photo.signature, label, photo, (x, y), (side, side), grey))
+            common = name, photo.digest, scene, photo.signature
+            patches.append(Patch(*common, label, photo, (x, y), (side, side), grey, peak=photo.peak))
     return patches
 
 

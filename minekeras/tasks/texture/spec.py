@@ -1,6 +1,6 @@
 """The models and options of `texture`."""
 
-from minekeras.contracts.options import CROP, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, CROP, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 
@@ -55,6 +55,7 @@ SPEC = TaskSpec(
         options={"augment": False},
     ),
     data_options=(
+        BIT_DEPTH,
         Option("group", str, "a regular expression; files whose names give the same match stay on one side of a split"),
         Option("patch", int, "side of the patches that are cut from a segmentation data set (default 48)", (16, 1024)),
     ),
