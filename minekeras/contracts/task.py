@@ -13,7 +13,8 @@ from minekeras.datasets import splits
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
-from minekeras.runs.graph import Pattern, Shape, matches, spelled
+from minekeras.runs.fields import checked, require
+from minekeras.runs.graph import Pattern, Shape, matches, output_name, spelled
 from minekeras.runs.manifest import Manifest, Settings
 
 IMAGE: Pattern = ("batch", "height", "width", 3)
@@ -48,6 +49,9 @@ class Task[S: Sample](ABC):
 
     suffixes: Collection[str]  # Of the files that `predict` takes from a folder. Empty if it takes no input.
     predictor: type[Predictor[Any]]
+    outputs: tuple[str, ...] = ("logits",)  # Names for the model's outputs, in order. Only the first must be there.
+    preprocessing_type: Any = dict[str, Any]  # Of these fields of the manifest: a TypedDict or a dataclass.
+    labels_type: Any = dict[str, Any]
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
@@ -75,6 +79,18 @@ class Task[S: Sample](ABC):
     @abstractmethod
     def plan(self, samples: Sequence[S], dataset: Dataset[S], model: str, settings: Settings) -> dict[str, Any]:
         """Choose the preprocessing for these training samples, or refuse them if nothing can be learned."""
+
+    def check_manifest(self, manifest: Manifest) -> None:
+        """Refuse what this task cannot work with, by a `FieldError`. A task adds what its types cannot say."""
+        checked(manifest.preprocessing, self.preprocessing_type, "preprocessing")
+        checked(manifest.labels, self.labels_type, "labels")
+        for option in (*self.spec.data_options, *self.spec.train_options):
+            if option.name in manifest.settings.options:
+                kind = list[str] if option.kind is list else option.kind
+                checked(manifest.settings.options[option.name], kind, f"settings.options.{option.name}")
+        for index, name in enumerate(self.outputs):
+            tensor = manifest.outputs.get(name)
+            require(tensor in (None, output_name(index)), f"outputs.{name}", f"must be {output_name(index)}")
 
     @abstractmethod
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,9 @@ class FixedNetwork(Engine):
             return self._any_size(inputs[0].shape[1:])(*inputs)
         each = [self._fixed(*(batch[i : i + 1] for batch in inputs)) for i in range(len(inputs[0]))]
         return each[0] if len(each) == 1 else [np.concatenate(parts) for parts in zip(*each, strict=True)]
+
+    def edited(self, edit: Callable[[bytes], bytes]) -> Engine | None:
+        return OnnxNetwork(self._run.any_size, edit=edit) if self._run.any_size.exists() else None
 
     def _any_size(self, shape: tuple[int, ...]) -> Engine:
         with self._lock:

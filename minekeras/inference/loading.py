@@ -11,10 +11,18 @@ from minekeras.contracts.options import checked_options
 from minekeras.contracts.predictor import Predictor
 from minekeras.inference.exported import open_network
 from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
-from minekeras.io.files import PathLike
+from minekeras.io.files import PathLike, reading
+from minekeras.runs.fields import require
 from minekeras.runs.folder import find_run
-from minekeras.runs.manifest import Manifest
-from minekeras.tasks import make_predictor, task_spec
+from minekeras.runs.graph import Engine, name_outputs
+from minekeras.runs.manifest import KIND, NOVELTY, Manifest
+from minekeras.tasks import make_predictor, read_manifest, task_spec
+
+
+def _check_outputs(manifest: Manifest, network: Engine, names: tuple[str, ...]) -> None:
+    found = name_outputs(names, network.outputs)
+    require(manifest.outputs in ({}, found), "outputs", f"does not describe the graph, which gives {found}")
+    require(NOVELTY not in found or NOVELTY in manifest.trust, "trust.novelty", "is missing, though the graph gives it")
 
 
 def load(model: PathLike, **options: Any) -> Predictor[Any]:
@@ -34,12 +42,15 @@ def load(model: PathLike, **options: Any) -> Predictor[Any]:
         ((384, 640), ['background', 'coal', 'gangue'])
     """
     run = find_run(model)
-    manifest = Manifest.read(run.manifest)
+    manifest = read_manifest(run.manifest)
     spec = task_spec(manifest.task)
     how = {option.name: options.pop(option.name, None) for option in ENGINE_OPTIONS}
     options = checked_options(options, (*spec.data_options, *spec.predict_options, TRUST_CHECK), spec.name)
+    run.verify(manifest)
     network = open_network(run, manifest.export, **checked_options(how, ENGINE_OPTIONS, "load"))
     spec.task().require_fit(manifest, network.inputs.values(), network.outputs.values(), run.path)
+    with reading(run.manifest, KIND):
+        _check_outputs(manifest, network, spec.task().outputs)
     predictor = make_predictor(manifest, network, options)
     predictor.run = run
     return predictor

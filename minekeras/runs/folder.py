@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from minekeras.errors import UserError
-from minekeras.io.files import PathLike, children
+from minekeras.io.files import PathLike, children, digest
 from minekeras.io.writing import SCRATCH
+from minekeras.runs.manifest import Export, Manifest
 
 STARTERS = Path(__file__).parents[1] / "starters"
+_GRAPH = "saved_model.pb"  # Its weights are constants, so this one file is the whole of a SavedModel.
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,41 @@ class RunFolder:
         if not file.is_file():
             raise UserError(f"{file}: missing. If training was cut off, run its command again with --resume")
         return file
+
+    def model_files(self, export: Export | None) -> list[Path]:
+        """The files that hold the model, as far as they are there."""
+        files = [self.keras, self.onnx]
+        if export:
+            files = {
+                "onnx": [self.onnx],
+                "savedmodel": [self.version(export.version) / _GRAPH],
+                "tflite": [self.tflite, self.any_size],
+                "jetson": [self.onnx, self.any_size, self.path / "saved_model" / _GRAPH, self.path / "sample.npz"],
+            }[export.format]
+        return [file for file in files if file.is_file()]
+
+    def hashes(self, export: Export | None = None) -> dict[str, str]:
+        """A manifest's `files` for the model files as they are now."""
+        return {file.name: digest(file) for file in self.model_files(export)}
+
+    def verify(self, manifest: Manifest, *only: Path) -> None:
+        """Refuse model files, all or `only` some, that are not the manifest's. One of format 1 has no hashes."""
+        for file in self.model_files(manifest.export) if manifest.files else ():
+            if (not only or file in only) and digest(file) != manifest.files.get(file.name):
+                raise UserError(f"{file}: {self._mismatch(manifest, file)}")
+
+    def _mismatch(self, manifest: Manifest, file: Path) -> str:
+        fault = "is not the file that manifest.json records"
+        if manifest.export:
+            return f"{fault}. Copy the whole export again, or export its run again with --force"
+        if manifest.status == "training":
+            return "is newer than model.onnx, as training has not ended. If it was cut off, go on with --resume"
+        if file != self.keras:
+            return f"{fault}. Put the run's own back, or make it anew: run the training command again with --resume"
+        return (
+            f"{fault}, so model.onnx and the scores are not of this model. Put the run's own back, "
+            f"or make a new run of this one: train with --init {self.path}"
+        )
 
 
 class SavedModelFolder(RunFolder):

@@ -1,11 +1,11 @@
 """A run's graph, whichever library computes it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from minekeras.runs.manifest import Shapes
+from minekeras.runs.manifest import NOVELTY, Shapes
 
 Shape = Sequence[int | None]
 Pattern = Sequence[int | str | tuple[int, ...]]
@@ -30,8 +30,19 @@ def spelled(*shapes: Shape | Pattern) -> str:
 
 
 def output_name(index: int) -> str:
-    """What a graph's output is called in every export, and by the server."""
+    """What the tensor of a model's own output is called in every export, and by the server."""
     return f"output_{index}"
+
+
+def name_outputs(names: Sequence[str], tensors: Iterable[str]) -> dict[str, str]:
+    """A manifest's `outputs` for a graph's `tensors`. One that the task has no name for keeps its tensor's."""
+    known = {output_name(index): name for index, name in enumerate(names)}
+    return {known.get(tensor, tensor): tensor for tensor in tensors}
+
+
+def answer_tensors(tensors: Iterable[str]) -> list[str]:
+    """The model's own outputs: all but `novelty`."""
+    return [tensor for tensor in tensors if tensor != NOVELTY]
 
 
 class Engine(ABC):
@@ -48,12 +59,20 @@ class Engine(ABC):
         """The same graph, set up for `count` threads that call it all the time."""
         return self
 
+    def edited(self, edit: Callable[[bytes], bytes]) -> Engine | None:
+        """The engine of what `edit` makes of this graph's ONNX file. None if it has no such file."""
+        return None
+
 
 class Wrapped(Engine):
     """An engine whose calls go through a function, which may record them or reword their errors."""
 
     def __init__(self, engine: Engine, call: Callable[..., list[np.ndarray]]) -> None:
         self.device, self.inputs, self.outputs, self._call = engine.device, engine.inputs, engine.outputs, call
+        self._engine = engine
+
+    def edited(self, edit: Callable[[bytes], bytes]) -> Engine | None:
+        return self._engine.edited(edit)
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return self._call(*inputs)

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minekeras.contracts.spec import TaskSpec
 from minekeras.errors import UserError
+from minekeras.io.files import reading
+from minekeras.runs.fields import require
+from minekeras.runs.manifest import KIND, Manifest
 
 if TYPE_CHECKING:
     from minekeras.contracts.predictor import Predictor
     from minekeras.runs.graph import Engine
-    from minekeras.runs.manifest import Manifest
 
 TASKS = {
     "segment": "minekeras.tasks.segment.spec",
@@ -31,7 +34,19 @@ def task_spec(name: str) -> TaskSpec:
     return spec
 
 
+def read_manifest(path: Path) -> Manifest:
+    """A manifest, checked in all its fields: the task's own too."""
+    manifest = Manifest.read(path)
+    with reading(path, KIND):
+        require(manifest.task in TASKS, "task", f"must be one of {', '.join(TASKS)}")
+        task_spec(manifest.task).task().check_manifest(manifest)
+    return manifest
+
+
 def make_predictor(manifest: Manifest, network: Engine, options: Mapping[str, Any] | None = None) -> Predictor[Any]:
     """The predictor of the manifest's task around a network, with checked options of `predict`."""
+    from minekeras.runs.graph import name_outputs
+
     task = task_spec(manifest.task).task()
+    manifest.outputs = manifest.outputs or name_outputs(task.outputs, network.outputs)  # A new run's are named here.
     return task.predictor(task, manifest, network, options or {})

@@ -18,7 +18,7 @@ def test_a_run_folder_is_whole(trained):
 
     run = RunFolder(trained.path)
     manifest, state = json.loads(run.manifest.read_text()), State.load(run.state)
-    assert (manifest["status"], manifest["format_version"]) == ("finished", 1)
+    assert (manifest["status"], manifest["format_version"]) == ("finished", 2)
     assert all(name.startswith("train/") for part in manifest["split"].values() for name in part)
     assert trained.scores["miou"] == pytest.approx(max(row["val_miou"] for row in state.history), abs=1e-3)
     assert {entry.domain: entry.version for entry in onnx.load(run.onnx).opset_import}[""] == 13

@@ -104,12 +104,12 @@ def export(model: PathLike, out: PathLike, format: str = "onnx", force: bool = F
     is_new = not target.path.exists()
     target.path.mkdir(parents=True, exist_ok=True)
     numbers = [int(entry.name) for entry in target.path.iterdir() if entry.name.isdecimal()]
-    made = Export(format, source.network.inputs, source.network.outputs, max(numbers, default=0) + 1)
+    made = Export(options["format"], source.network.inputs, source.network.outputs, max(numbers, default=0) + 1)
     try:
         with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.path) as name:
             scratch = RunFolder(Path(name))
             made, difference = make(source, scratch, made, frame, options.get("data"), options.get("keep", False))
-            manifest = replace(manifest, export=made)
+            manifest = replace(manifest, export=made, files=scratch.hashes(made))
             if format == "savedmodel":
                 copy = SavedModelFolder(scratch.version(made.version)).manifest
                 copy.parent.mkdir()

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
+from msgspec import Meta
 
+from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Scorer, Task
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
 from minekeras.imaging.scaling import STRIDE, typical_size
 from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.runs.fields import Positive, Share, Side
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.detect import data, simulator
@@ -68,10 +71,20 @@ class BoxTask(Task[BoxedImage]):
         simulator.write_dataset(out, count, seed, **options)
 
 
+class Preprocessing(ImagePreprocessing):
+    """Of a `detect` manifest."""
+
+    size: Side
+    threshold: Share
+    anchors: NotRequired[list[Annotated[list[Positive], Meta(min_length=2, max_length=2)]]]
+
+
 class DetectTask(BoxTask):
     """Boxes of any number of classes."""
 
     predictor = DetectPredictor
+    outputs = ("candidates",)
+    preprocessing_type = Preprocessing
 
     def plan(
         self, samples: Sequence[BoxedImage], dataset: Dataset[BoxedImage], model: str, settings: Settings

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Task
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
 from minekeras.imaging.scaling import typical_size
 from minekeras.imaging.tiles import TILE
 from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.runs.fields import Tile
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.enhance import data, simulator
@@ -20,10 +22,19 @@ from minekeras.tasks.enhance.predictor import EnhancePredictor
 from minekeras.tasks.enhance.scoring import EnhanceScorer
 
 
+class Preprocessing(ImagePreprocessing):
+    """Of an `enhance` manifest."""
+
+    tile: Tile | None
+    clahe: bool
+
+
 class EnhanceTask(Task[Pair]):
     """Low-light enhancement."""
 
     predictor = EnhancePredictor
+    outputs = ("image",)
+    preprocessing_type = Preprocessing
     suffixes = IMAGE_SUFFIXES
 
     def scan(

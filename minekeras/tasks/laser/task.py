@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Task
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
 from minekeras.imaging.scaling import typical_size
 from minekeras.imaging.tiles import TILE
 from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.runs.fields import Side, Tile, require
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.laser import data, simulator
@@ -23,10 +25,19 @@ from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import pixel_counts
 
 
+class Preprocessing(ImagePreprocessing):
+    """Of a `laser` manifest."""
+
+    size: Side
+    tile: Tile | None
+    red: bool
+
+
 class LaserTask(Task[LabelledFrame]):
     """Beams' masks and centre lines."""
 
     predictor = LaserPredictor
+    preprocessing_type, labels_type = Preprocessing, Coding
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -62,6 +73,10 @@ class LaserTask(Task[LabelledFrame]):
             "tile": None if lite else TILE,
             "red": settings.options.get("red", model == "rceau-net"),
         }
+
+    def check_manifest(self, manifest: Manifest) -> None:
+        super().check_manifest(manifest)
+        require(manifest.classes == data.CLASSES, "classes", f"must be {data.CLASSES}")
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         return [IMAGE], ("batch", "height", "width", (2, 3))

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
+from msgspec import Meta
 
+from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Task
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
 from minekeras.imaging.scaling import typical_size, working_size
 from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.runs.fields import Name, Side, require
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.scores.overlap import overlap_counts, overlap_scores
@@ -40,10 +43,27 @@ def _choose_size(samples: Sequence[LabelledImage], coding: Coding, native: int) 
     return next((size for size, miou in zip(sizes, kept, strict=False) if miou >= _FAITHFUL), sizes[-1])
 
 
+class Enhancer(TypedDict):
+    """The model that stands in front of the segmenter."""
+
+    model: Name
+    switches: dict[str, Any]
+
+
+class Preprocessing(ImagePreprocessing):
+    """Of a `segment` manifest."""
+
+    size: Side
+    interface: Annotated[list[str], Meta(min_length=2, max_length=2)]
+    exposure: bool
+    enhancer: Enhancer | None
+
+
 class SegmentTask(Task[LabelledImage]):
     """Semantic segmentation into any number of classes."""
 
     predictor = SegmentPredictor
+    preprocessing_type, labels_type = Preprocessing, Coding
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -72,6 +92,16 @@ class SegmentTask(Task[LabelledImage]):
             "interface": [coding.classes[index] for index in pair],
             **plan_front(settings.options),
         }
+
+    def check_manifest(self, manifest: Manifest) -> None:
+        super().check_manifest(manifest)
+        coding = Coding(**manifest.labels)
+        require(coding.classes == manifest.classes, "labels.classes", "must be the same as `classes`")
+        require(coding.mode in ("index", "grey", "colour"), "labels.mode", "must be index, grey or colour")
+        indices = {*range(len(coding.classes)), IGNORE}
+        require(indices.issuperset(coding.table.values()), "labels.table", f"must give class indices or {IGNORE}")
+        pair = set(manifest.preprocessing["interface"])
+        require(len(pair & set(manifest.classes)) == 2, "preprocessing.interface", "must name two of the `classes`")
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         return [IMAGE], ("batch", "height", "width", len(manifest.classes))

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
+from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Task
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
 from minekeras.imaging.scaling import typical_size
 from minekeras.io.images import IMAGE_SUFFIXES
+from minekeras.runs.fields import Side, Size, require
 from minekeras.runs.folder import find_run
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
@@ -25,10 +28,24 @@ from minekeras.tasks.texture.scoring import TextureScorer
 SNAPSHOT, LARGEST = 256, 1024  # Images typically above the first size are scaled to it; patches only above the second.
 
 
+class Preprocessing(ImagePreprocessing):
+    """Of a `texture` manifest."""
+
+    patch: Size
+    grey: bool
+    size: Side
+    zoom: Annotated[float, Meta(gt=0, le=1)]
+    fixed: bool
+    least: Annotated[int, Meta(ge=1, le=4096)]
+    stride: Annotated[int, Meta(ge=0, le=4096)]  # 0: the model gives no cells.
+
+
 class TextureTask(Task[Patch]):
     """Classification of images by their texture."""
 
     predictor = TexturePredictor
+    outputs = ("logits", "cell_logits")
+    preprocessing_type = Preprocessing
     suffixes = IMAGE_SUFFIXES
 
     def scan(
@@ -74,6 +91,13 @@ class TextureTask(Task[Patch]):
             "least": least,
             "stride": stride,
         }
+
+    def check_manifest(self, manifest: Manifest) -> None:
+        super().check_manifest(manifest)
+        if manifest.model == "lite":
+            stride, least = lite_geometry(min(manifest.preprocessing["patch"]))
+            for name, value in (("stride", stride), ("least", least)):
+                require(manifest.preprocessing[name] == value, f"preprocessing.{name}", f"is {value} for this `patch`")
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         return [IMAGE], ("batch", len(manifest.classes))
