@@ -1,4 +1,4 @@
-"""Make `.venv` with the Python that `.python-version` names. Any Python 3 can run this.
+"""Make `.venv` with the Python that `.python-version` names. Any Python from 3.6 on can run this.
 
 It takes an installed Python if there is one. Otherwise conda or uv fetches one into `.python/`.
 """
@@ -22,10 +22,10 @@ def run(*command: object) -> None:
 def is_wanted(*python: object) -> bool:
     """Whether this command starts the right Python."""
     try:
-        answer = subprocess.run([*map(str, python), "--version"], cwd=ROOT, capture_output=True, text=True)
-    except OSError:
+        answer = subprocess.check_output([*map(str, python), "--version"], cwd=ROOT, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
         return False
-    return answer.stdout.startswith(f"Python {VERSION}.")
+    return answer.decode().startswith(f"Python {VERSION}.")
 
 
 def main() -> None:

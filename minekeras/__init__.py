@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from minekeras.inference.loading import load
     from minekeras.training.run import train
     from minekeras.workflows.benchmark import benchmark
+    from minekeras.workflows.compare import compare
     from minekeras.workflows.datasets import check, simulate
     from minekeras.workflows.demo import demo
     from minekeras.workflows.reproduce.run import reproduce
@@ -32,6 +33,7 @@ __all__ = [
     "UserError",
     "benchmark",
     "check",
+    "compare",
     "demo",
     "evaluate",
     "export",
@@ -47,6 +49,7 @@ __all__ = [
 _HOMES = {
     "benchmark": "workflows.benchmark",
     "check": "workflows.datasets",
+    "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "inference.evaluation",
     "export": "deploy.exports.run",

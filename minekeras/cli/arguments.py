@@ -1,8 +1,8 @@
 """The commands and their arguments. Each argument's `dest` is a keyword of the Python function of that command."""
 
 import argparse
-from collections.abc import Callable, Iterable
-from typing import NoReturn
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
 
 import minekeras
 from minekeras.contracts.options import COUNT, SEED, Option
@@ -54,21 +54,25 @@ def _add_common(parser: argparse.ArgumentParser, title: str, options: Iterable[O
     _add_options(parser, title, (("", option) for option in options))
 
 
-def _add_task_options(parser: argparse.ArgumentParser, pick: Callable[[TaskSpec], Iterable[Option]]) -> None:
-    _add_options(parser, "options of tasks", ((name, option) for name in TASKS for option in pick(task_spec(name))))
-
-
 def _add_output(parser: argparse.ArgumentParser, flag: str, text: str, **options: bool) -> None:
     parser.add_argument(flag, metavar="DIR", help=text, **options)  # type: ignore[arg-type]
-    parser.add_argument("--force", action="store_true", help="write into the folder even if it is not empty")
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="write into a folder that is not empty, replacing only what minekeras wrote",
+    )
 
 
-def make_parser() -> argparse.ArgumentParser:
-    """The parser of the `minekeras` command."""
+def make_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """The parser of the `minekeras` command, with the flags of all tasks or of `only` one."""
     parser = _Parser(prog="minekeras", description="Perception for coal mines.")
     parser.add_argument("--version", action="version", version=f"minekeras {minekeras.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    specs = [task_spec(name) for name in TASKS]
+    specs = [task_spec(name) for name in ([only] if only else TASKS)]
+
+    def add_task_options(sub: argparse.ArgumentParser, pick: Callable[[TaskSpec], Iterable[Option]]) -> None:
+        options = (("" if only else spec.name, option) for spec in specs for option in pick(spec))
+        _add_options(sub, f"options of {only or 'tasks'}", options)
 
     def command(
         name: str, text: str, *, task: bool = False, model: str = "", many: bool = False
@@ -81,37 +85,41 @@ def make_parser() -> argparse.ArgumentParser:
         if model:
             sub.add_argument("models" if many else "model", metavar="MODEL", nargs="+" if many else None, help=model)
             _add_common(sub, "model", (TRUST_CHECK, *ENGINE_OPTIONS))
-            _add_task_options(sub, lambda spec: (*spec.data_options, *spec.predict_options))
+            add_task_options(sub, lambda spec: (*spec.data_options, *spec.predict_options))
         sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
         return sub
 
-    sub = command("demo", "run every task on simulated data and write a page to look at")
+    sub = command("demo", "try the starters and a short training on simulated frames, and write a page to look at")
     _add_output(sub, "--out", "where to write (default: minekeras-demo)")
 
     sub = command("simulate", "write a labelled synthetic data set", task=True)
     _add_output(sub, "out", "the data set's folder")
     _add_common(sub, "simulation", (COUNT, SEED))
-    _add_task_options(sub, lambda spec: spec.simulate_options)
+    add_task_options(sub, lambda spec: spec.simulate_options)
 
     sub = command("check", "report what a data set holds and what is wrong with it", task=True)
     sub.add_argument("data", metavar="DATA")
-    _add_task_options(sub, lambda spec: spec.data_options)
+    add_task_options(sub, lambda spec: spec.data_options)
 
     sub = command("train", "train a model and write a run folder", task=True)
     sub.add_argument("data", metavar="DATA")
     _add_output(sub, "--out", "the run folder", required=True)
     models = "; ".join(f"{spec.name}: {', '.join(spec.models)}" for spec in specs)
-    sub.add_argument("--model", metavar="NAME", help=f"default: lite. {models}")
+    sub.add_argument("--model", metavar="NAME", help=f"default: lite. FILE.py:FUNCTION builds your own. {models}")
     sub.add_argument("--init", metavar="MODEL", help=f"weights to start from: {_MODEL}, or 'imagenet' (a download)")
     sub.add_argument("--resume", action="store_true", help="go on with the run in --out")
     _add_common(sub, "training", (SEED, *SETTING_OPTIONS))
     switches = ((name, option) for spec in specs for name, model in spec.models.items() for option in model.switches)
     _add_options(sub, "switches of models", switches)
-    _add_task_options(sub, lambda spec: (*spec.data_options, *spec.train_options))
+    add_task_options(sub, lambda spec: (*spec.data_options, *spec.train_options))
 
     sub = command("evaluate", "score against labelled data", model=f"{_LOADABLE}; with --predictions, a task")
     sub.add_argument("data", metavar="DATA")
     sub.add_argument("--predictions", metavar="DIR", help="score the results in this folder instead of a model")
+
+    sub = command("compare", "score several models side by side", model=_LOADABLE, many=True)
+    sub.add_argument("data", metavar="DATA")
+    _add_output(sub, "--out", "also write DIR/index.html, with pictures of the samples on which they differ most")
 
     sub = command("predict", "predict into DIR/results.jsonl and pictures", model=_LOADABLE)
     sub.add_argument("inputs", metavar="INPUT", nargs="*", help="files, folders, videos, cameras or streams")
@@ -122,7 +130,7 @@ def make_parser() -> argparse.ArgumentParser:
     sub.add_argument("model", metavar="MODEL", help=_MODEL)
     _add_output(sub, "--out", "where to write", required=True)
     _add_common(sub, "export", EXPORT_OPTIONS)
-    _add_task_options(sub, lambda spec: spec.data_options)
+    add_task_options(sub, lambda spec: spec.data_options)
 
     sub = command("serve", "answer requests over HTTP", model=_LOADABLE, many=True)
     _add_common(sub, "server", SERVE_OPTIONS)
@@ -137,7 +145,7 @@ def make_parser() -> argparse.ArgumentParser:
     text = "DIR, TASK=DIR or TABLE=DIR; may be given several times (default: simulated data)"
     sub.add_argument("--data", action="extend", nargs="+", metavar="DIR", help=text)
     _add_common(sub, "reproduction", REPRODUCE_OPTIONS)
-    _add_task_options(sub, task_options)
+    add_task_options(sub, task_options)
 
     for name, tool in (item for spec in specs for item in spec.tools.items()):
         sub = command(name, tool.help)
@@ -147,3 +155,9 @@ def make_parser() -> argparse.ArgumentParser:
         if tool.starter:
             sub.add_argument("--model", metavar="MODEL", help=f"{_MODEL} (default: {tool.starter})")
     return parser
+
+
+def parse(words: Sequence[str]) -> dict[str, Any]:
+    """A command line as keywords. Help for a line that names a task shows that task's flags alone."""
+    only = next((word for word in words[1:] if word in TASKS), None) if {"-h", "--help"} & set(words) else None
+    return vars(make_parser(only).parse_args(words))

@@ -8,11 +8,25 @@ from dataclasses import asdict, is_dataclass
 from typing import Any
 
 import minekeras
-from minekeras.cli.arguments import make_parser
-from minekeras.errors import UserError
+from minekeras.cli.arguments import parse
+from minekeras.errors import NO_MEMORY, UserError, out_of_memory
 
 MISTAKE, INTERRUPTED = 2, 130
+_WIDE = 100  # Characters.
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)  # A write that fails so names no file.
+
+
+def _table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Rows under the names of their columns, or beside them if that is narrower."""
+    from minekeras.reports.pages import plain
+
+    names = list({name: None for row in rows for name in row})
+    cells = [names, *([plain(row.get(name)) for name in names] for row in rows)]
+    layouts = []
+    for lines in (cells, list(map(list, zip(*cells, strict=True)))):
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        layouts.append(["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines])
+    return min(layouts, key=lambda lines: max(_WIDE, *map(len, lines)))
 
 
 def _lines(facts: Mapping[str, Any], indent: str = "") -> list[str]:
@@ -23,6 +37,8 @@ def _lines(facts: Mapping[str, Any], indent: str = "") -> list[str]:
     for name, value in facts.items():
         if isinstance(value, Mapping) and any(isinstance(item, Mapping | list) for item in value.values()):
             lines += [f"{indent}{name}:", *_lines(value, indent + "  ")]
+        elif isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+            lines += [f"{indent}{name}:", *(f"{indent}  {line}" for line in _table(value))]
         elif isinstance(value, list) and len(plain(value)) > 80:
             lines += [f"{indent}{name}:", *(f"{indent}  {plain(item)}" for item in value)]
         else:
@@ -49,15 +65,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows code page cannot spell every file name.
     arguments = {}
     try:
-        arguments = vars(make_parser().parse_args(sys.argv[1:] if argv is None else argv))
+        arguments = parse(sys.argv[1:] if argv is None else argv)
         return _run(arguments)
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
     except OSError as error:
         place = error.filename2 or error.filename or (arguments.get("out") if error.errno in _NO_ROOM else None)
         print(f"error: {f'{place}: ' if place else ''}{error.strerror or error}", file=sys.stderr)
-    except MemoryError:
-        print("error: this computer ran out of memory. Use smaller inputs, or close other programs", file=sys.stderr)
+    except Exception as error:
+        if not out_of_memory(error):
+            raise
+        print(f"error: {NO_MEMORY}", file=sys.stderr)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return INTERRUPTED

@@ -1,7 +1,9 @@
+import re
+
 import pytest
 
 import minekeras
-from minekeras.cli.arguments import make_parser
+from minekeras.cli.arguments import make_parser, parse
 from minekeras.tasks import TASKS, task_spec
 
 
@@ -32,3 +34,15 @@ def test_each_option_of_a_task_arrives_with_its_value(task):
 def test_a_switch_takes_no_value(tmp_path):
     with pytest.raises(minekeras.UserError, match="--augment is only on or off"):
         minekeras.train("texture", tmp_path, tmp_path / "run", augment="none")
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_help_for_a_task_shows_its_flags_alone(task, capsys):
+    def flags(spec):
+        switches = (option for model in spec.models.values() for option in model.switches)
+        return {option.flag for option in (*spec.data_options, *spec.train_options, *switches)}
+
+    with pytest.raises(SystemExit):
+        parse(["train", task, "--help"])
+    shown = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.MULTILINE))
+    assert shown & set().union(*(flags(task_spec(name)) for name in TASKS)) == flags(task_spec(task))

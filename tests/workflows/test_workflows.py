@@ -1,9 +1,9 @@
 import socket
 
 import pytest
+from helpers import rows
 
 import minekeras
-from minekeras.tasks import TASKS
 
 
 @pytest.mark.system
@@ -14,8 +14,11 @@ def test_the_demo_works_offline(tmp_path, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", refuse)
     page = minekeras.demo(tmp_path).read_text()
     assert "simulated" in page
-    assert page.count("data:image/jpeg") >= 3 * len(TASKS)
-    assert all((tmp_path / task / "predictions/results.jsonl").stat().st_size for task in TASKS)
+    assert page.count("data:image/jpeg") == 7
+    found = {task: rows(tmp_path / task / "predictions") for task in ("enhance", "laser", "segment")}
+    assert all(row["trusted"] for each in found.values() for row in each)
+    assert minekeras.evaluate("laser", tmp_path / "laser/new")["beams_found"] == 1
+    assert minekeras.evaluate(tmp_path / "segment/run", tmp_path / "segment/new")["miou"] > 0.8
 
 
 def test_benchmark_reports_consistent_times(trained):
