@@ -1,28 +1,34 @@
-"""`predict` on files and folders, which hands videos and live input on."""
+"""`predict`: from files, videos and live input to a folder of rows and pictures, and perhaps a broker."""
 
+import math
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing, nullcontext
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from minekeras.concurrency.parallel import WORKERS, attempt_each
-from minekeras.console import counted, say
+from minekeras.concurrency.stopping import stop_request
+from minekeras.console import say
 from minekeras.contracts.options import checked_options
 from minekeras.contracts.predictor import Predictor
-from minekeras.contracts.result import Row
+from minekeras.datasets.stored import RESULTS
 from minekeras.errors import UserError
-from minekeras.inference.live.follow import follow
-from minekeras.inference.live.inputs import BROKERS, VIDEO_SUFFIXES, live_input
-from minekeras.inference.live.options import LIVE_OPTIONS
+from minekeras.inference.live.options import LIVE_OPTIONS, Reading
+from minekeras.inference.live.retention import Retention
 from minekeras.inference.loading import for_workers, load
-from minekeras.inference.sinks import RowSink
-from minekeras.io.addresses import Address, is_address, without_secrets
-from minekeras.io.files import PathLike, files_under
-from minekeras.io.pictures import save_pictures
-from minekeras.io.writing import check_output
+from minekeras.inference.readers import read_files, read_streams
+from minekeras.inference.sinks import PictureFiles, Prediction, RowFile, Sinks, Summary
+from minekeras.inference.sources import Source, as_texts, find_sources
+from minekeras.inference.unrecorded import adopt_named_files
+from minekeras.io.addresses import BROKERS, Address, is_address, without_secrets
+from minekeras.io.files import PathLike
+from minekeras.io.outputs import output_folder
+
+KEEP_GB = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Predictions:
     results: Path  # The `results.jsonl` file.
     done: int
     errors: list[str]  # One message for each input that failed.
+    rows: int  # Without those of errors.
+    untrusted: dict[str, int]  # Rows, by the code of their reason.
 
 
 @dataclass(frozen=True)
@@ -41,70 +49,43 @@ class LivePredictions(Predictions):
     status: str  # "finished" or "interrupted"
     frames: int  # That were predicted.
     dropped: int  # Frames of cameras and streams that came while the model was busy.
-    reconnects: int
+    reconnects: int  # To cameras, streams and brokers.
     skipped: int  # Lines and messages of samples that could not be used.
 
 
-def _texts(inputs: PathLike | Iterable[PathLike]) -> list[str]:
-    listed = [inputs] if isinstance(inputs, str | int | os.PathLike) else inputs
-    return [f"camera:{each}" if isinstance(each, int) else os.fspath(each) for each in listed]
+def _name_lives(lives: Sequence[Source], sources: Sequence[Source], folder: Path) -> None:
+    """Give each a stem that no file has or will have, so that nothing of an earlier start is written over."""
+    names = [source.stem for source in sources] + [path.name for path in folder.glob("*/live*") if lives]
+    last = max((int(found[1]) for name in names if (found := re.match(r"live([0-9]+)", name.lower()))), default=0)
+    for number, source in enumerate(lives, last + 1):
+        source.stem, source.session = f"live{number}", f"{folder.resolve()} {source.name}"
 
 
-def named_inputs(
-    inputs: PathLike | Iterable[PathLike], contents: Callable[[Path], list[Path]], suffixes: Collection[str]
-) -> list[tuple[Path, str]]:
-    """Each file, and each folder's `contents`, with a name for its outputs that is unique in any letter case."""
-    found: dict[Path, str] = {}
-    repeats: dict[str, int] = {}
-    for text in _texts(inputs):
-        given = Path(text)
-        if is_address(text):
-            raise UserError(f"{without_secrets(text)}: is a URL, but only files and folders can be read")
-        if not given.exists():
-            raise UserError(f"{without_secrets(str(given))}: no such file or folder")
-        sources = contents(given) if given.is_dir() else [given]
-        if not sources:
-            raise UserError(f"{given}: holds no file of these kinds: {' '.join(sorted(suffixes))}")
-        for source in (source for source in sources if source.absolute() not in found):
-            relative = Path(source.resolve().name) if source == given else source.relative_to(given)
-            stem = name = (relative if source.is_dir() else relative.with_suffix("")).as_posix()
-            while name.casefold() in repeats:
-                repeats[stem.casefold()] += 1
-                name = f"{stem}-{repeats[stem.casefold()]}"
-            repeats[name.casefold()] = 1
-            found[source.absolute()] = name
-    return list(found.items())
+def _retentions(folder: Path, lives: int, keep: float | None) -> tuple[Retention, Retention]:
+    """For live rows, and for live pictures and videos. Rows are the record, so only a user's `keep` deletes any."""
+    room = keep * 1e9 / 2 if keep else min(KEEP_GB * 1e9, shutil.disk_usage(folder).free / 2)
+    kept = f"the newest {keep:.3g} GB of output" if keep else f"all rows, and the newest {room / 1e9:.3g} GB of video"
+    if lives:
+        say(f"keeping {kept} (see --keep). Ctrl-C stops")
+    return Retention(room if keep else math.inf), Retention(room, max(1, lives))
 
 
-def _predict_files(loaded: Predictor[Any], jobs: Sequence[tuple[Path, str]], output: RowSink) -> None:
-    with for_workers(loaded) if len(jobs) > 2 * WORKERS else nullcontext(loaded) as predictor:
-
-        def work(job: tuple[Path, str]) -> list[Row]:
-            return list(predictor.predict_file(job[0], partial(save_pictures, output.folder, job[1])))
-
-        outcomes = attempt_each(work, jobs)
-        for (source, _), outcome in zip(jobs, counted(outcomes, "predicting", len(jobs)), strict=True):
-            if isinstance(outcome, UserError):
-                output.fail(source, outcome)
-            else:
-                output.write(source, outcome)
+def _wants_video(asked: bool | None) -> bool:
+    if asked is False or find_spec("av"):
+        return asked is not False
+    if asked:
+        raise UserError("--video needs PyAV (the package av), which this install lacks")
+    say("writing no annotated video, as this install lacks PyAV (the package av)")
+    return False
 
 
-def _create(loaded: Predictor[Any], folder: Path) -> list[Row]:
-    with for_workers(loaded) as predictor:
-        return list(predictor.create(folder))
-
-
-def _files(loaded: Predictor[Any], texts: Sequence[str]) -> tuple[list[tuple[Path, str]], list[tuple[Path, str]]]:
-    """The files and the videos that these files and folders hold."""
-    kinds = VIDEO_SUFFIXES if loaded.takes == "image" else frozenset()
-
-    def contents(folder: Path) -> list[Path]:
-        return [*loaded.inputs(folder), *(files_under(folder, kinds) if kinds else ())]
-
-    jobs = named_inputs(texts, contents, {*loaded.task.suffixes, *kinds})
-    videos = [job for job in jobs if job[0].suffix.lower() in kinds]
-    return [job for job in jobs if job[0].suffix.lower() not in kinds], videos
+def _advise(summary: Summary, predictor: Predictor[Any]) -> None:
+    if (count := summary.untrusted.total()) > summary.rows / 2:
+        own = "recordings" if predictor.takes == "recording" else "frames"
+        say(
+            f"warning: {count} of {summary.rows} rows are untrusted, so they give no answer; see each one's reason. "
+            f"If the input is sound, train on your own {own}. For the network's raw answer, pass --no-trust-check"
+        )
 
 
 def predict(
@@ -114,29 +95,77 @@ def predict(
     force: bool = False,
     **options: Any,
 ) -> Predictions:
-    """Predict files, then videos, then all live inputs at once, into `out`.
+    """Predict files, then videos, then all live inputs at once, into `results.jsonl` and pictures.
 
-    An input that fails gets a row with its `error`, and the rest go on.
+    Args:
+        model: A run folder, an export, or the name of a starter.
+        inputs: Files, folders, videos, cameras and streams. One that fails gets a row with its `error`.
+        out: The folder to write.
+        force: Write into a folder that is not empty. The user's own files and live rows are never replaced.
+        **options: The command's other flags, such as `seconds=60`, `mqtt=URL` or `trust_check=False`.
+
+    Returns:
+        The path of the rows, the errors, and how many rows were untrusted for each reason.
+
+    Example:
+        >>> faces = minekeras.simulate("segment", "new-faces", count=2)
+        >>> done = minekeras.predict("segment", faces / "images", "results", trust_check=False)
+        >>> done.results.name, done.rows, done.untrusted
+        ('results.jsonl', 2, {})
     """
     given = {option.name: options.pop(option.name, None) for option in LIVE_OPTIONS}
     how = checked_options(given, LIVE_OPTIONS, "predict")
+    if is_address(os.fspath(model)):
+        raise UserError(f"{without_secrets(os.fspath(model))}: is a URL. Name the model first, and then the inputs")
     loaded = load(model, **options)
-    if (texts := _texts(inputs)) and not loaded.task.suffixes:
+    if (texts := as_texts(inputs)) and not loaded.task.suffixes:
         raise UserError(f"{model}: a {loaded.manifest.task} model takes no input. Give it --count N instead")
-    found = {text: live_input(text, loaded) for text in texts}
-    files, videos = _files(loaded, [text for text, live in found.items() if not live])
-    lives = list(dict.fromkeys(live for live in found.values() if live))
-    folder = check_output(out, force, (source for source, _ in (*files, *videos)))
-    broker = Address.parse(how.pop("mqtt"), BROKERS) if "mqtt" in how else None
-    created = [] if found else _create(loaded, folder)
+    sources = find_sources(texts, loaded)
+    files, streams = (
+        [each for each in sources if each.kind == "file"],
+        [each for each in sources if each.kind != "file"],
+    )
+    lives = [source for source in streams if not isinstance(source.place, Path)]
+    address = Address.parse(how.pop("mqtt"), BROKERS) if "mqtt" in how else None
+    keep, video = how.pop("keep", None), how.pop("video", None)
+    video = any(source.kind == "frames" for source in streams) and _wants_video(video)
+    paths = (source.place for source in sources if isinstance(source.place, Path))
 
-    with closing(RowSink(folder, broker)) as output:
-        if found:
+    with output_folder(out, force, paths) as folder, Sinks() as sinks:
+        adopt_named_files(folder)
+        _name_lives(lives, sources, folder.path)
+        for_rows, for_pictures = _retentions(folder.path, len(lives), keep)
+        summary, broker = sinks.add(Summary()), None
+        sinks.add(PictureFiles(folder, for_pictures))
+        results = sinks.add(RowFile(folder, RESULTS, for_rows)).path
+        if address:  # After the file, so that a row is on disk before it is published.
+            from minekeras.inference.live.mqtt import Publisher
+
+            broker = sinks.add(Publisher(address))
+        if video:  # Last, so that no live row waits for its frame to be drawn. FFmpeg takes a while to load.
+            from minekeras.inference.live.annotated import VideoFiles
+
+            sinks.add(VideoFiles(folder, for_pictures))
+
+        if sources:
             say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
-        output.write(None, created)
-        _predict_files(loaded, files, output)
-        done = len(created) + len(files) - len(output.errors)
-        counts = follow(loaded, videos, lives, output, **how) if videos or lives else None
-    if counts is None:
-        return Predictions(output.path, done, output.errors)
-    return LivePredictions(output.path, done + counts.pop("done"), output.errors, **counts)
+            read_files(loaded, files, sinks)
+        else:
+            with for_workers(loaded) as predictor:
+                for row in predictor.create(folder.path):
+                    sinks.write(Prediction(None, [row]))
+        done = len(files) if sources else summary.rows
+        if streams:
+            with stop_request() as stop:
+                done += len(read_streams(loaded, streams, sinks, Reading(stop, **how)))
+        done -= len(summary.errors)
+
+    if broker and broker.loss:
+        summary.fail(f"{broker.loss}. They are in {results}")
+    _advise(summary, loaded)
+    facts = results, done, summary.errors, summary.rows, dict(summary.untrusted.most_common())
+    if not streams:
+        return Predictions(*facts)
+    counts = sum((source.counts for source in streams), Counter(reconnects=broker.reconnects if broker else 0))
+    status = "interrupted" if stop.asked else "finished"
+    return LivePredictions(*facts, status, *(counts[name] for name in ("frames", "dropped", "reconnects", "skipped")))

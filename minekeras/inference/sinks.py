@@ -1,99 +1,190 @@
-"""Where the rows of `predict` go: a file, and perhaps a broker."""
+"""Where predictions go. Every reader hands them to one `Sink`, and knows nothing of files or brokers."""
 
 import json
-import math
 import os
-import shutil
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, Self
+
+import numpy as np
 
 from minekeras.console import say
-from minekeras.datasets.stored import RESULTS
+from minekeras.contracts.result import Pictures, Row
 from minekeras.inference.live.retention import Retention
-from minekeras.io.addresses import Address
-
-KEEP_GB = 20
-
-
-def utc_now() -> str:
-    """The wall clock, as a live row states it."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+from minekeras.inference.sources import Source
+from minekeras.io.outputs import OutputFolder, numbered
+from minekeras.io.pictures import save_pictures
 
 
-class RowSink:
-    """The folder of one `predict`, and its rows. Threads may share it."""
+@dataclass
+class Prediction:
+    """The rows of a file, a frame or some samples, or the one row of an input that failed."""
 
-    def __init__(self, folder: Path, broker: Address | None) -> None:
-        self._publisher = None
-        if broker:
-            from minekeras.inference.live.mqtt import Publisher
+    source: Source | None  # None for what a generator made.
+    rows: list[Row]
+    pictures: Pictures = field(default_factory=dict)
+    draw: Callable[[], np.ndarray] | None = None  # Makes the annotated picture of a frame.
+    prepared: dict[Sink, Any] = field(default_factory=dict)  # What a sink's `prepare` leaves for its `write`.
 
-            self._publisher = Publisher(broker)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.path = folder, folder / RESULTS
-        self.errors: list[str] = []
-        self._file, self._lock = self.path.open("wb", buffering=0), threading.Lock()
-        self._retention: Retention | None = None
-        self._parts = 0
-        if self._publisher:
-            self._publisher.start()
+    @classmethod
+    def failure(cls, source: Source, error: Exception) -> Self:
+        """The row of an input that failed."""
+        return cls(source, [{"error": str(error)}])
 
-    def go_live(self, keep: float | None) -> float:
-        """Write the rows in parts from now on, and return how many bytes videos and pictures may take.
+    @property
+    def error(self) -> str | None:
+        """Why the input failed, if it did."""
+        return self.rows[0].get("error") if self.rows else None
 
-        Rows are the record of what was seen, so only a user's own `keep` deletes any.
-        """
-        room = keep * 1e9 / 2 if keep else min(KEEP_GB * 1e9, shutil.disk_usage(self.folder).free / 2)
-        kept = (
-            f"the newest {keep:.3g} GB of output" if keep else f"all rows, and the newest {room / 1e9:.3g} GB of video"
-        )
-        say(f"keeping {kept} (see --keep). Ctrl-C stops")
-        self._retention = Retention(room if keep else math.inf)
-        return room
+    @property
+    def live(self) -> bool:
+        """Whether it could never be made again."""
+        return bool(self.source and self.source.live)
 
-    def write(self, source: object, rows: Iterable[dict[str, Any]]) -> None:
-        """Append rows, each whole and on disk before it is published."""
-        for row in rows:
-            line = json.dumps(row if source is None else {"source": str(source), **row}).encode()
-            with self._lock:
-                if self._retention and self._file.tell() > self._retention.part:
-                    self._turn_over(self._retention)
-                self._append(line + b"\n")
-                if self._publisher:
-                    self._publisher.publish(line, patient=self._retention is None)
 
-    def _append(self, line: bytes) -> None:
+class Sink:
+    """Takes predictions. Each live input calls it from a thread of its own."""
+
+    def prepare(self, prediction: Prediction) -> None:
+        """Do the slow work, and add fields to the rows. For a file or its frames, workers call this in any order."""
+
+    def write(self, prediction: Prediction) -> None:
+        """Take the next prediction of its source. That of a failure has not been prepared."""
+
+    def end(self, source: Source) -> None:
+        """The source will give no more."""
+
+    def close(self) -> None:
+        """All sources have ended."""
+
+
+class Sinks(Sink, ExitStack):
+    """Several sinks as one. They are called in the order in which they were added, and closed on leaving a `with`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sinks: list[Sink] = []
+
+    def add[S: Sink](self, sink: S) -> S:
+        """Add a sink, and return it."""
+        self._sinks.append(sink)
+        self.callback(sink.close)
+        return sink
+
+    def prepare(self, prediction: Prediction) -> None:
+        for sink in self._sinks:
+            sink.prepare(prediction)
+
+    def write(self, prediction: Prediction) -> None:
+        for sink in self._sinks:
+            sink.write(prediction)
+
+    def end(self, source: Source) -> None:
+        for sink in self._sinks:
+            sink.end(source)
+
+    close = ExitStack.close
+
+
+class PictureFiles(Sink):
+    """Saves pictures, and names them in the rows."""
+
+    def __init__(self, folder: OutputFolder, retention: Retention) -> None:
+        self._folder, self._retention = folder.path, retention
+
+    def prepare(self, prediction: Prediction) -> None:
+        if (source := prediction.source) and prediction.pictures:
+            stem = f"{source.stem}/{prediction.rows[0]['frame']:06}" if source.kind == "frames" else source.stem
+            files = save_pictures(self._folder, stem, prediction.pictures, recorded=not source.live)
+            prediction.rows, prediction.pictures = [files | row for row in prediction.rows], {}
+            for name in files.values() if source.live else ():
+                self._retention.add(self._folder / name)
+
+
+class RowFile(Sink):
+    """Writes rows as lines of JSON. Live rows come in parts, which only `retention` ever deletes.
+
+    An earlier file stays as it is until there is a row that is no error. Then it is replaced, or renamed if it holds
+    live rows. With `append`, it grows.
+    """
+
+    def __init__(self, folder: OutputFolder, name: str, retention: Retention, append: bool = False) -> None:
+        self.path, self._folder, self._retention = folder.path / name, folder, retention
+        self._file: BinaryIO | None = None
+        self._lock, self._errors, self._live = threading.Lock(), list[bytes](), append
+        if append and self.path.exists():
+            folder.adopt(self.path, growing=True)
+            self._file = self.path.open("a+b", buffering=0)
+            self._file.seek(max(0, self._file.tell() - 1))
+            if self._file.read() not in (b"", b"\n"):  # A power cut tore the last row.
+                self._file.write(b"\n")
+        else:
+            folder.check(self.path)
+
+    def write(self, prediction: Prediction) -> None:
+        source = {"source": prediction.source.name} if prediction.source else {}
+        lines = [json.dumps(source | row).encode() + b"\n" for row in prediction.rows]
+        with self._lock:
+            if not self._file and prediction.error and self.path.exists():
+                self._errors += lines
+            elif lines:
+                self._live |= prediction.live
+                lines, self._errors = self._errors + lines, []
+                for line in lines:
+                    self._append(line, prediction.live)
+
+    def _append(self, line: bytes, in_parts: bool) -> None:
         """Write a whole line, or on a full disk none of it."""
+        file = self._file = self._file or self._folder.create(self.path)
+        if in_parts and file.tell() > self._retention.part:
+            file.close()
+            with suppress(FileNotFoundError, PermissionError):  # On Windows, a reader puts this off.
+                self._retention.add(self.path.rename(numbered(self.path)))
+            file = self._file = self.path.open("ab", buffering=0)
         written = 0
         try:
             while written < len(line):
-                written += self._file.write(line[written:])
+                written += file.write(line[written:])
         except OSError:
-            self._file.truncate(self._file.seek(-written, os.SEEK_CUR))
+            file.truncate(file.seek(-written, os.SEEK_CUR))
             raise
 
-    def fail(self, source: object, error: Exception) -> None:
-        """Report an input that failed."""
-        self.errors.append(str(error))
-        say(f"error: {error}")
-        self.write(source, [{"error": str(error)}])
-
-    def _turn_over(self, retention: Retention) -> None:
-        self._file.close()
-        while (older := self.path.with_stem(f"{self.path.stem}-{self._parts + 1:06}")).exists():
-            self._parts += 1
-        with suppress(FileNotFoundError, PermissionError):  # On Windows, a reader puts this off.
-            retention.add(self.path.rename(older))
-            self._parts += 1
-        self._file = self.path.open("ab", buffering=0)
+    def end(self, source: Source) -> None:
+        with self._lock:
+            if not (self._file or self.path.exists()):
+                self._file = self._folder.create(self.path)
 
     def close(self) -> None:
-        """Close the file of rows. Rows that never reached the broker count as an error."""
-        self._file.close()
-        if self._publisher and (trouble := self._publisher.close()):
-            self.errors.append(f"{trouble}. They are in {self.path}")
-            say(f"error: {self.errors[-1]}")
+        if self._file:
+            self._file.close()
+            if not self._live:
+                self._folder.adopt(self.path)
+        elif self.path.exists():
+            say(f"{self.path} is left as it was, since no input gave a result")
+
+
+class Summary(Sink):
+    """Counts rows, and tells of each failure and of a live input's first untrusted row of each kind."""
+
+    def __init__(self) -> None:
+        self.rows, self.untrusted, self.errors = 0, Counter[str](), list[str]()
+        self._lock = threading.Lock()
+
+    def fail(self, message: str) -> None:
+        """Print an error, and keep it."""
+        self.errors.append(message)
+        say(f"error: {message}")
+
+    def write(self, prediction: Prediction) -> None:
+        if prediction.error:
+            self.fail(prediction.error)
+            return
+        with self._lock:
+            self.rows += len(prediction.rows)
+            for reason in (row["reason"] for row in prediction.rows if not row["trusted"]):
+                self.untrusted[code := reason.partition(":")[0]] += 1
+                if prediction.source and prediction.live and self.untrusted[code] == 1:
+                    say(f"warning: {prediction.source.name}: untrusted: {reason}")

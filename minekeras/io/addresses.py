@@ -1,16 +1,28 @@
-"""URLs, which may hold passwords."""
+"""URLs. Any part of one but its scheme and host may be a secret, so nothing else is ever shown."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from os.path import exists
+from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from minekeras.errors import UserError
 
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]+:[/\\]")
-_LOGIN = re.compile(r"(?:[^:]{2,}:[/\\]{1,2}|(?![A-Za-z]:[/\\])(?=[^:/\\]*:))(.*@)", re.DOTALL)
-# Cameras also take passwords in the query, or even in the path.
-_KEYED = re.compile(r"(?:pass[a-z]*|pwd?|psw|pas|token|key|secret|auth|sig[a-z]*|[?&]p)=([^&]*)", re.IGNORECASE)
+STREAMS = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp")
+BROKERS = ("mqtt", "mqtts")
+_NAME = re.compile(r"([\w.-]{1,64})=")
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+):[/\\]")
+_HOST = re.compile(r"[\w.-]+(:[0-9]+)?|\[[0-9A-Fa-f:.]+(%\w+)?\](:[0-9]+)?")
+_MISTYPED = re.compile(
+    rf"""\w\w:[/\\] | :// | ^\w+// | ^({"|".join(STREAMS + BROKERS)})[:;]  # A scheme.
+    | ^(?![A-Za-z]:[/\\])[^/\\]*:.*@ | ^[^/\\]*@[^/\\]*/  # A login.
+    | ^[\w-]+(\.[\w-]+)+/ | ^[\w.-]+:[0-9]+/  # A host.
+    | \?.*= | =.*& | ^[\w-]+/.*=  # A query.""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 
 
 def is_address(text: str) -> bool:
@@ -18,47 +30,70 @@ def is_address(text: str) -> bool:
     return "://" in text or bool(_SCHEME.match(text))
 
 
-def without_secrets(text: str) -> str:
-    """A URL, even a mistyped one, without its user and password, and with stars for values such as `pwd=`."""
-    shown = list(text)
-    for match in _KEYED.finditer(text):
-        for index in range(*match.span(1)):
-            shown[index] = "***" if index == match.start(1) else ""
-    if login := _LOGIN.match(text):
-        del shown[login.start(1) : login.end(1)]
-    return "".join(shown)
-
-
 @dataclass(frozen=True, repr=False)
 class Address:
-    """A checked URL. It prints without its secrets."""
+    """A checked URL. It prints as its scheme, host and name."""
 
-    url: str = field(repr=False)
+    url: str
     scheme: str
     host: str
     port: int | None
     user: str | None
     password: str | None
     path: str  # All that follows the host's slash.
+    name: str  # It is never made from the URL, as even a hash would let a short password be guessed.
 
     @classmethod
-    def parse(cls, text: str, schemes: tuple[str, ...]) -> Self:
-        """Refuse a URL of another scheme, or one in which the password cannot be told from the host."""
+    def parse(cls, text: str, schemes: tuple[str, ...], name: str = "") -> Self:
+        """Read `URL` or `NAME=URL`. Refuses another scheme, and a password that cannot be told from the host."""
+        if named := _NAME.match(text):
+            name, text = named[1], text[named.end() :]
         scheme, _, rest = text.partition("://")
         if scheme.lower() not in schemes:
-            raise UserError(f"{without_secrets(text)}: must start with {' or '.join(f'{s}://' for s in schemes)}")
+            raise UserError(f"{_start(text)}: must start with {' or '.join(f'{each}://' for each in schemes)}")
         try:
             parts = urlsplit(text)
-            if not parts.hostname or "@" in rest[len(parts.netloc) :]:
+            host, tail = parts.hostname, rest[len(parts.netloc) :]
+            if not host or "@" in tail or not _HOST.fullmatch(parts.netloc.rpartition("@")[2]):
                 raise ValueError
-            parts.hostname.encode("idna")
+            host.encode("idna")
             user, password = (each and unquote(each) for each in (parts.username, parts.password))
-            path = unquote(rest[len(parts.netloc) :].removeprefix("/"))
-            return cls(f"{parts.scheme}://{rest}", parts.scheme, parts.hostname, parts.port, user, password, path)
+            path = unquote(tail.removeprefix("/"))
+            return cls(f"{parts.scheme}://{rest}", parts.scheme, host, parts.port, user, password, path, name)
         except ValueError:
             raise UserError(
                 f"{scheme}://...: not a valid URL. In a password, write / as %2F, ? as %3F, # as %23 and @ as %40"
             ) from None
 
     def __repr__(self) -> str:
-        return without_secrets(self.url)
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}{f':{self.port}' if self.port else ''}{f' ({self.name})' if self.name else ''}"
+
+
+def _start(text: str) -> str:
+    """As much of the start of a URL, however mistyped, as is sure to be no secret."""
+    if scheme := _SCHEME.match(text):
+        with suppress(UserError):
+            if text.startswith(f"{scheme[1]}://"):
+                return f"{Address.parse(text, (scheme[1].lower(),))}/..."
+        return f"{scheme[0]}..."
+    first, slash, _ = text.partition("/")
+    return f"{first}/..." if slash and "@" not in text and _HOST.fullmatch(first) else "(a mistyped URL)"
+
+
+def without_secrets(text: str) -> str:
+    """An argument as a message may repeat it: cut short if it could be a URL, even one in quotes or after `NAME=`."""
+    if not _MISTYPED.search(bare := text.strip("'\"")) or exists(bare):  # noqa: PTH110
+        return text
+    named = _NAME.match(bare)
+    return f"{named[0]}{_start(bare[named.end() :])}" if named and is_address(bare) else _start(bare)
+
+
+def hide_urls(message: str, arguments: Iterable[str]) -> str:
+    """A message in which those of a command's arguments that could be URLs are cut short."""
+    values = (each.partition("=")[2] if each.startswith("--") else each for each in arguments)
+    for value in sorted(values, key=len, reverse=True):
+        if (shown := without_secrets(value)) != value:
+            forms = (value, repr(value)[1:-1], str(Path(value)))
+            message = re.sub("|".join(map(re.escape, forms)), shown.replace("\\", r"\\"), message)
+    return message

@@ -144,13 +144,17 @@ class OutputFolder:
         self._note(path, _checksum(new))
         new.replace(path)
 
-    def create(self, path: Path) -> BinaryIO:
-        """Open a file that others may read while it grows. Until it is adopted, it is never replaced, only renamed."""
-        self.check(path)
-        self._vacate(path)
+    def create(self, path: Path, recorded: bool = True) -> BinaryIO:
+        """Open a file that others may read while it grows. Until it is adopted, it is never replaced, only renamed.
+
+        One that is not `recorded` must be new, and is kept like a user's. So an endless input's files cost no memory.
+        """
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
-        self._note(path, _GROWING)
+        if recorded:
+            self.check(path)
+            self._vacate(path)
+            self._note(path, _GROWING)
+            path.unlink(missing_ok=True)
         return path.open("xb", buffering=0)
 
     @contextmanager

@@ -15,11 +15,11 @@ def encode_picture(key: str, picture: np.ndarray, compress: bool = True) -> tupl
     return (encode_image(picture, ".jpg"), ".jpg") if key == "overlay" else (quick_png(picture, compress), ".png")
 
 
-def save_pictures(out: Path, stem: str, pictures: Mapping[str, np.ndarray]) -> dict[str, str]:
+def save_pictures(out: Path, stem: str, pictures: Mapping[str, np.ndarray], recorded: bool = True) -> dict[str, str]:
     """Save each picture in a folder named after its key, and return the paths as a row states them."""
     files = {}
     for key, picture in pictures.items():
         content, suffix = encode_picture(key, picture)
         files[key] = f"{key}s/{stem}{suffix}"
-        write_bytes(out / files[key], content)
+        write_bytes(out / files[key], content, recorded)
     return files

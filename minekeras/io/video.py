@@ -1,11 +1,13 @@
 """Video files and streams, to RGB frames and back, with FFmpeg's libraries. PyAV keeps their log silent."""
 
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import closing
 from fractions import Fraction
 from functools import partial
+from io import BufferedWriter
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import cv2
@@ -15,76 +17,60 @@ from av.video.reformatter import VideoReformatter
 from minekeras.errors import UserError
 from minekeras.imaging.scaling import resize, shrink
 from minekeras.io.addresses import Address
+from minekeras.io.capture import MAX_PIXELS, TIMEOUT, Frame, check_size, ffmpeg_input, frame_rate, unreadable
+from minekeras.io.deep_video import deep_rgb, is_deep, video_depth
 
-MAX_PIXELS = 40_000_000
-TIMEOUT = 10.0  # Seconds that a stream may take to answer, or stay silent.
 LONGEST_SIDE = 1280  # Of a video that is written.
-USUAL_RATE = Fraction(25)
-
-# FFmpeg picks a reader by content. Naming them keeps a renamed playlist from opening other files or the network.
-_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,m4v,asf,flv,ogg,mxf,dhav,h264,hevc,mjpeg,jpeg_pipe"
-_FILE = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
-_STREAM = {
-    "protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,rtp,http,https,tcp,tls,udp,crypto",
-    "rtsp_transport": "tcp",  # Over UDP, a lost packet smears the picture until the next key frame.
-    "analyzeduration": "500000",
-    "fpsprobesize": "0",  # The frames that come while FFmpeg measures the rate would all be dropped.
-}
 _TICK = Fraction(1, 90_000)
 _BT601 = 6
 _local = threading.local()
 
 
-@dataclass(frozen=True)
-class Frame:
-    """A decoded frame. Its conversion waits, so that a dropped frame costs none and threads can share the work."""
-
-    number: int
-    time: float  # Seconds from the first frame.
-    rgb: Callable[[], np.ndarray]
-
-
-def _upright_rgb(frame: av.VideoFrame) -> np.ndarray:
+def _upright_rgb(frame: av.VideoFrame, bit_depth: int, name: str) -> np.ndarray:
     if not hasattr(_local, "reformatter"):
         _local.reformatter = VideoReformatter()
-    pixels = _local.reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+    if is_deep(frame.format):
+        pixels = deep_rgb(frame, bit_depth, name)
+    else:
+        pixels = _local.reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
 
-class Video:
-    """An open video file or stream."""
+def _cause(error: av.FFmpegError) -> str | None:
+    """FFmpeg's own message would repeat the URL."""
+    return f"no answer in {TIMEOUT:g} s" if isinstance(error, av.ExitError) else error.strerror
 
-    def __init__(self, source: Path | Address) -> None:
+
+class Video:
+    """The `Frames` of a video file or stream."""
+
+    def __init__(self, source: Path | Address, bit_depth: int | None = None) -> None:
         self.name, self.damaged = str(source), 0
+        text, options = ffmpeg_input(source)
         try:
-            if isinstance(source, Path):
-                self._container = av.open(str(source.absolute()), options=_FILE)
-            else:
-                self._container = av.open(source.url, options=_STREAM, timeout=TIMEOUT)
+            self._container = av.open(text, options=options, timeout=None if isinstance(source, Path) else TIMEOUT)
         except av.FFmpegError as error:
-            raise self._failure(error) from None
+            raise unreadable(source, _cause(error)) from None
         stream = self._container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+        try:
+            if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+                raise UserError(f"{self.name}: holds no video that can be decoded")
+            check_size(self.name, stream.codec_context.width * stream.codec_context.height)
+        except UserError:
             self.close()
-            raise UserError(f"{self.name}: holds no video that can be decoded")
-        if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
-            self.close()
-            raise UserError(f"{self.name}: its frames are over the limit of {MAX_PIXELS // 10**6} megapixels")
+            raise
         # A file on a web server has a size, which no stream has.
         self.endless = not isinstance(source, Path) and not (
             self._container.duration and (self._container.size or 0) > 0
         )
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         stream.codec_context.thread_type = "SLICE" if self.endless else "AUTO"  # Frame threads add delay.
-        rate = float(stream.guessed_rate or 0)  # If FFmpeg cannot tell, it may give the clock's.
-        self._stream = stream
-        self.rate = Fraction(rate).limit_denominator(1001) if 0.001 <= rate < 1000 else USUAL_RATE
+        self._stream, self.rate = stream, frame_rate(float(stream.guessed_rate or 0))
         self.length = stream.frames or round((self._container.duration or 0) / av.time_base * self.rate)
-
-    def _failure(self, error: av.FFmpegError) -> UserError:
-        """FFmpeg's own message would repeat the URL."""
-        cause = f"no answer in {TIMEOUT:g} s" if isinstance(error, av.ExitError) else error.strerror
-        return UserError(f"{self.name}: cannot be read as a video ({cause})")
+        self._depth = bit_depth or 16
+        if not (bit_depth or self.endless) and is_deep(stream.codec_context.format):  # A stream has no looking ahead.
+            with closing(Video(source, 16)) as ahead:
+                self._depth = video_depth(ahead._decoded())
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         try:
@@ -97,7 +83,7 @@ class Video:
                 self.damaged += packet.is_corrupt or any(frame.is_corrupt for frame in frames)
                 yield from frames
         except av.FFmpegError as error:
-            raise self._failure(error) from None
+            raise UserError(f"{self.name}: cannot be read as a video ({_cause(error)})") from None
 
     def __iter__(self) -> Iterator[Frame]:
         """Every frame that can be decoded. Where time stamps are absent or step back, time goes on at the rate."""
@@ -108,36 +94,11 @@ class Video:
                 origin = None if frame.time is None else frame.time - time
             else:
                 time = frame.time - origin
-            yield Frame(number, time, partial(_upright_rgb, frame))
+            yield Frame(number, time, partial(_upright_rgb, frame, self._depth, self.name))
 
     def close(self) -> None:
         """Release the file or the connection."""
         self._container.close()
-
-
-class Camera:
-    """A camera on this computer, by its number. OpenCV reads it, as FFmpeg has no numbers for cameras on Windows."""
-
-    endless, length, damaged = True, 0, 0
-
-    def __init__(self, index: int) -> None:
-        self.name = f"camera:{index}"
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        self._capture = cv2.VideoCapture(index)
-        cv2.utils.logging.setLogLevel(level)
-        if not self._capture.isOpened():
-            raise UserError(f"{self.name}: no such camera, or another program is using it")
-        self.rate = Fraction(max(0, round(self._capture.get(cv2.CAP_PROP_FPS)))) or USUAL_RATE
-
-    def __iter__(self) -> Iterator[Frame]:
-        number = 0
-        while (read := self._capture.read())[0]:
-            yield Frame(number, float(number / self.rate), partial(cv2.cvtColor, read[1], cv2.COLOR_BGR2RGB))
-            number += 1
-
-    def close(self) -> None:
-        """Release the camera."""
-        self._capture.release()
 
 
 def encodable(picture: np.ndarray) -> av.VideoFrame:
@@ -151,9 +112,8 @@ def encodable(picture: np.ndarray) -> av.VideoFrame:
 class VideoWriter:
     """An H.264 MP4 file. Until it is closed it is in fragments, so it plays even if the process is killed."""
 
-    def __init__(self, path: Path, rate: Fraction) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self.path, self._file = path, path.open("wb")
+    def __init__(self, file: BinaryIO, rate: Fraction) -> None:
+        self._file = BufferedWriter(file)  # A raw file may take only part of a write.
         layout = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
         self._container = av.open(self._file, "w", "mp4", container_options=layout)
         quick = {"preset": "ultrafast", "tune": "zerolatency", "crf": "26"}

@@ -34,15 +34,18 @@ def _placer(path: Path) -> Place:
 
 
 @contextmanager
-def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
-    """Give a scratch path to write, which becomes `path` only once it is whole and, if `durable`, on disk."""
+def atomic(path: Path, durable: bool = True, recorded: bool = True) -> Iterator[Path]:
+    """Give a scratch path to write, which becomes `path` only once it is whole and, if `durable`, on disk.
+
+    A file that is not `recorded` goes past the output folder's guard, so its name must be new.
+    """
     scratch = path.with_name(f"{SCRATCH}{zlib.crc32(os.fsencode(path.name)):08x}{path.suffix}")  # Never too long.
     try:
         yield scratch
         if durable:
             with scratch.open("r+b") as file:
                 os.fsync(file.fileno())
-        _placer(path)(scratch, path)
+        (_placer(path) if recorded else Path.replace)(scratch, path)
     except BaseException as error:
         with suppress(OSError):
             scratch.unlink()
@@ -51,10 +54,10 @@ def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
         raise
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write_bytes(path: Path, content: bytes, recorded: bool = True) -> None:
     """Write one of many files, making its folder. A full disk leaves no part of it, and spoils no earlier one."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(path, durable=False) as scratch:
+    with atomic(path, durable=False, recorded=recorded) as scratch:
         scratch.write_bytes(content)
 
 

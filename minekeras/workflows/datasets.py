@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from minekeras.contracts.options import COUNT, SEED, checked_options
-from minekeras.contracts.scanning import findings, scan
+from minekeras.contracts.scanning import check_report, scan
 from minekeras.io.files import PathLike
 from minekeras.io.outputs import output_folder
 from minekeras.tasks import task_spec
@@ -15,7 +15,7 @@ def check(task: str, data: PathLike, **options: Any) -> dict[str, Any]:
     spec = task_spec(task)
     runtime, options = spec.task(), checked_options(options, spec.data_options, task)
     single = runtime.inspect(Path(data), options) if Path(data).exists() else None
-    return single or findings(runtime, scan(runtime, data, options))
+    return single or check_report(runtime, scan(runtime, data, options), options)
 
 
 def simulate(task: str, out: PathLike, count: int = 100, seed: int = 0, force: bool = False, **options: Any) -> Path:

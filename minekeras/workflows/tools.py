@@ -7,9 +7,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from minekeras.errors import UserError
-from minekeras.inference.files import named_inputs
 from minekeras.inference.loading import load
+from minekeras.inference.sources import named_inputs
 from minekeras.io.files import PathLike, files_under
+from minekeras.io.images import at_one_depth
 from minekeras.io.outputs import output_folder
 from minekeras.tasks import TASKS, task_spec
 
@@ -29,12 +30,14 @@ def tool(
     if chosen.needs_out and out is None:
         raise UserError(f"{name} needs a folder to write into")
     suffixes, extra = spec.task().suffixes, {}
+    bit_depth = None
     files = named_inputs(inputs, partial(files_under, suffixes=suffixes), suffixes)
     if chosen.starter:
         loaded = load(model or chosen.starter, trust_check=False)
         if loaded.manifest.task != spec.name:
             raise UserError(f"{model}: is a {loaded.manifest.task} model, and {name} needs a {spec.name} model")
-        extra["predict"] = loaded.predict
+        extra["predict"], bit_depth = loaded.predict, loaded.preprocessing.get("bit_depth")
+    files = at_one_depth(files, bit_depth)
     with nullcontext() if out is None else output_folder(out, force, (path for path, _ in files)) as folder:
         result: dict[str, Any] = resolve_name(chosen.function)(files, folder and folder.path, **extra)
     return result

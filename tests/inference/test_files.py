@@ -55,7 +55,7 @@ def test_a_data_set_is_not_overwritten(trained, scenes, force):
 def test_prediction_needs_no_training_library(trained, scenes, tmp_path):
     code = """
 import os, sys
-for name in ("tensorflow", "keras", "tf2onnx", "onnx", "matplotlib", "filelock", "huggingface_hub", "scipy", "sklearn"):
+for name in ("tensorflow", "keras", "tf2onnx", "onnx", "matplotlib", "huggingface_hub", "scipy", "sklearn"):
     sys.modules[name] = None
 from minekeras.cli.main import main
 from minekeras.runs.folder import starter_names

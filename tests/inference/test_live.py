@@ -9,12 +9,13 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
-from helpers import command, rows, snapshot
-from servers import Broker, IpCamera, running, wait_for
+from helpers import command, rows, save, scene, snapshot
+from servers import Broker, IpCamera, Relay, running, wait_for
 
 import minekeras
-from minekeras.inference.live.mqtt import BACKLOG, PATIENCE
-from minekeras.inference.sinks import RowSink
+from minekeras.inference.live.mqtt import BACKLOG, PATIENCE, Publisher, subscribe
+from minekeras.inference.sinks import Prediction
+from minekeras.inference.sources import Source
 from minekeras.io.addresses import Address
 from minekeras.io.video import Video
 from minekeras.tasks.texture.predictor import TexturePredictor
@@ -91,7 +92,7 @@ def test_a_slow_model_keeps_up_with_rtsp(seen, tmp_path):
     with IpCamera(tmp_path) as camera:
         done = minekeras.predict("texture", camera.url, tmp_path / "out", seconds=4)
         refused = minekeras.predict("texture", camera.url.replace("%40", ""), tmp_path / "refused")
-    assert refused.errors[0].startswith(f"rtsp://127.0.0.1:{camera.port}/face: ")
+    assert refused.errors[0].startswith(f"rtsp://127.0.0.1:{camera.port} (stream 1): ")
     assert "401" in refused.errors[0]
     # The pictures themselves show that the last one was taken four seconds after the first.
     advanced = (np.diff([grey for grey, *_ in seen]) % 255).sum() * 219 / 255
@@ -136,14 +137,71 @@ def test_a_working_broker_gets_every_row_and_a_stuck_one_holds_up_none(tmp_path)
     with Broker(tmp_path) as broker:
         address = Address.parse(broker.url(""), ("mqtt",))
         with broker.subscriber("minekeras/results") as received:
-            with closing(RowSink(tmp_path / "a", address)) as output:
-                output.write(None, many)
+            with closing(Publisher(address)) as output:
+                output.write(Prediction(None, many))
             wait_for(lambda: len(received()) >= len(many))
-            assert (received(), output.errors) == (many, [])
+            assert (received(), output.loss) == (many, None)
         broker.process.send_signal(signal.SIGSTOP)
         start = time.monotonic()
-        with closing(RowSink(tmp_path / "b", address)) as output:
-            output.write(None, many)
+        with closing(Publisher(address)) as output:
+            output.write(Prediction(None, many))
     assert time.monotonic() - start < 2 * PATIENCE + 10
-    assert rows(tmp_path / "b") == many
-    assert "12000 of 12000 rows were not published" in output.errors[0]
+    assert "12000 of 12000 rows were not published" in output.loss
+
+
+@pytest.mark.system
+def test_samples_sent_during_a_reconnection_come_once_and_those_of_a_dead_command_never(tmp_path):
+    heard, numbers = [], [str(number) for number in range(90)]
+    with Broker(tmp_path) as broker, Relay(broker.port) as relay:
+        address = Address.parse(broker.url("rig/#").replace(str(broker.port), str(relay.port)), ("mqtt",))
+        source = Source("samples", address, "rig", session="this one")
+        with subscribe(source, lambda _, payload: heard.append(payload.decode())):
+            relay.deaf = True  # The broker never learns that these came.
+            broker.publish("rig/a", numbers[:10])
+            wait_for(lambda: len(heard) == 10)
+            relay.cut()
+            broker.publish("rig/a", numbers[10:])
+            relay.mend()
+            wait_for(lambda: numbers[-1] in heard)
+            assert (heard, source.counts["reconnects"]) == (numbers, 1)
+            relay.cut()  # So the session is left behind, as after a kill.
+        broker.publish("rig/a", ["stale"])
+        relay.mend()
+        with subscribe(source, lambda _, payload: heard.append(payload.decode())):
+            broker.publish("rig/a", ["fresh"])
+            wait_for(lambda: "fresh" in heard)
+    assert heard == [*numbers, "fresh"]
+
+
+@pytest.mark.system
+def test_messages_name_no_folder_of_the_user(tmp_path):
+    for name in ("private a/x.png", "private a/private b/x.png"):
+        save(tmp_path / name, scene(0)[0])
+    (tmp_path / "private a/private b/bad.png").touch()
+    save(tmp_path / "private a/y.png", scene(0)[0])
+    save(tmp_path / "private out/masks/y.png", scene(1)[0])
+    with Broker(tmp_path) as broker, broker.subscriber("belt") as received:
+        minekeras.predict("segment", tmp_path / "private a", tmp_path / "private out", True, mqtt=broker.url("belt"))
+        wait_for(lambda: len(received()) == 4)
+        messages = received()
+    assert [each["source"] for each in messages] == ["bad.png", "x.png", "x.png (2)", "y.png"]
+    assert messages[0]["error"].startswith("bad.png: ")
+    assert messages[2]["mask"] == "masks/x.png"
+    assert "private" not in str(messages)
+    assert all(row["source"].startswith(str(tmp_path)) for row in rows(tmp_path / "private out"))
+
+
+def test_a_new_start_keeps_all_that_an_earlier_one_saw(monkeypatch, tmp_path):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    out = tmp_path / "out"
+    minekeras.predict("segment", 0, out, frames=2, pictures=True)
+    before, record = snapshot(out), (out / ".minekeras-written").read_text()
+    assert "live1" not in record  # It does not grow with an endless input.
+    assert minekeras.predict("segment", 2, out, True).errors
+    assert snapshot(out) == before
+    minekeras.predict("segment", 1, out, True, frames=2, pictures=True)
+    before[out / "results-000001.jsonl"] = before.pop(out / "results.jsonl")
+    before[out / "results-000002.jsonl"] = (out / "results.jsonl").read_bytes()
+    assert rows(out)[0]["video"] == "videos/live2-000001.mp4"
+    minekeras.predict("segment", save(tmp_path / "a.png", scene(0)[0]), out, True)
+    assert before.items() <= snapshot(out).items()

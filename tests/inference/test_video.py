@@ -1,6 +1,6 @@
 """Video files. They are written and read back with OpenCV, which the package does not use for files."""
 
-import os
+import math
 import signal
 import subprocess
 import sys
@@ -12,14 +12,18 @@ import av
 import cv2
 import numpy as np
 import pytest
-from helpers import command, rows, save, scene
+from helpers import command, rows, save, scene, snapshot
 from PIL import Image
 
 import minekeras
 from minekeras.inference.live.retention import Retention
-from minekeras.inference.sinks import RowSink
+from minekeras.inference.sinks import Prediction, RowFile
+from minekeras.inference.sources import Source
+from minekeras.io.outputs import output_folder
 from minekeras.io.video import Video, VideoWriter, encodable
 from minekeras.runs.folder import starter_names
+
+CAMERA = Source("frames", 0, "camera:0", live=True)
 
 
 def film(path, count=6, size=(64, 48), rate=10):
@@ -67,7 +71,7 @@ def test_every_starter_takes_a_folder_of_videos_and_images(starter, tmp_path):
 def test_seconds_and_no_video(tmp_path):
     minekeras.predict("texture", film(tmp_path / "a.mp4"), tmp_path / "out", seconds=0.3, video=False)
     assert [row["time"] for row in rows(tmp_path / "out")] == [0, 0.1, 0.2]
-    assert os.listdir(tmp_path / "out") == ["results.jsonl"]  # noqa: PTH208
+    assert [path.name for path in snapshot(tmp_path / "out")] == ["results.jsonl"]
 
 
 def test_bad_videos_get_an_error_and_keep_their_good_frames(tmp_path):
@@ -85,7 +89,7 @@ def test_bad_videos_get_an_error_and_keep_their_good_frames(tmp_path):
 
 def test_uneven_times_odd_sizes_and_colours_survive(tmp_path):
     times, colour = [0, 0.04, 0.5, 0.52, 3], (200, 40, 90)
-    with closing(VideoWriter(tmp_path / "v.mp4", Fraction(25))) as writer:
+    with closing(VideoWriter((tmp_path / "v.mp4").open("wb", buffering=0), Fraction(25))) as writer:
         for index, seconds in enumerate(times):
             writer.add(encodable(np.full((33 + index, 47, 3), colour, np.uint8)), 100 + seconds)
     with closing(Video(tmp_path / "v.mp4")) as video:
@@ -129,26 +133,43 @@ def test_a_stopped_command_leaves_whole_rows_and_a_video(sent, tmp_path):
 
 def test_live_output_stays_within_its_room_and_keeps_the_newest(tmp_path):
     (tmp_path / "results-000002.jsonl").write_text("the user's")
-    with closing(RowSink(tmp_path, None)) as output:
-        retention = Retention(output.go_live(0.0002))
+    with output_folder(tmp_path, True) as folder, closing(RowFile(folder, "results.jsonl", Retention(1e5))) as output:
+        retention = Retention(1e5)
         for number in range(300):
-            output.write("camera:0", [{"frame": number, "filler": "x" * 1000}])
+            output.write(Prediction(CAMERA, [{"frame": number, "filler": "x" * 1000}]))
             (tmp_path / f"{number}.mp4").write_bytes(bytes(5000))
             retention.add(tmp_path / f"{number}.mp4")
+            if number == 0:
+                (tmp_path / "0.mp4").write_text("trimmed")
             assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 200_000
     assert (tmp_path / "results-000002.jsonl").read_text() == "the user's"
     assert rows(tmp_path)[-1]["frame"] == 299
-    assert (tmp_path / "299.mp4").exists()
+    assert [(tmp_path / f"{number}.mp4").exists() for number in (0, 1, 299)] == [True, False, True]
 
 
-def test_no_live_row_is_deleted_unasked(tmp_path, monkeypatch):
-    monkeypatch.setattr("minekeras.inference.sinks.KEEP_GB", 1e-5)
+def test_live_rows_come_in_parts_and_can_be_appended_to(tmp_path, monkeypatch):
     monkeypatch.setattr("minekeras.inference.live.retention._LARGEST_PART", 5000)
-    with closing(RowSink(tmp_path, None)) as output:
-        output.go_live(None)
-        output.write("camera:0", [{"filler": "x" * 1000}] * 100)
-    counts = [path.read_text().count("\n") for path in tmp_path.iterdir()]
-    assert (sum(counts), max(counts)) == (100, 5)
+    for count in (98, 2):
+        with output_folder(tmp_path, True) as folder:
+            output = RowFile(folder, "results.jsonl", Retention(math.inf), append=True)
+            output.write(Prediction(CAMERA, [{"filler": "x" * 1000}] * count))
+            output.close()
+    assert [content.count(b"\n") for content in snapshot(tmp_path).values()] == [5] * 20
+
+
+def test_without_pyav_opencv_reads_the_same_frames(tmp_path, monkeypatch, capfd):
+    path = film(tmp_path / "in/face.mp4")
+    (tmp_path / "in/list.mp4").write_text("ffconcat version 1.0\nfile face.mp4\n")
+    minekeras.predict("segment", path, tmp_path / "av", trust_check=False)
+    monkeypatch.setitem(sys.modules, "av", None)
+    done = minekeras.predict("segment", path.parent, tmp_path / "out", trust_check=False)
+    *found, refused = rows(tmp_path / "out")
+    assert (done.frames, done.errors) == (6, [refused["error"]])
+    for row, expected in zip(found, rows(tmp_path / "av"), strict=True):
+        assert (row["time"], row["fractions"]) == (expected["time"], pytest.approx(expected["fractions"], abs=0.03))
+    assert capfd.readouterr().err.count("no annotated video") == 1
+    with pytest.raises(minekeras.UserError, match="needs PyAV"):
+        minekeras.predict("segment", path, tmp_path / "asked", video=True)
 
 
 def test_a_frame_an_hour_keeps_its_times(tmp_path):

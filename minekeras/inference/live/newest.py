@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from minekeras.console import say
 from minekeras.errors import UserError
-from minekeras.inference.sinks import utc_now
-from minekeras.io.video import Camera, Frame, Video
+from minekeras.inference.live.options import utc_now
+from minekeras.io.capture import Frame, Frames
 
 _PAUSES = (0.5, 1, 2, 3)  # Seconds between attempts to reconnect; the last repeats.
 
@@ -17,7 +17,7 @@ _PAUSES = (0.5, 1, 2, 3)  # Seconds between attempts to reconnect; the last repe
 class Newest:
     """Holds one frame. Frames are numbered and timed as they arrive, on through reconnections."""
 
-    def __init__(self, first: Video | Camera, reopen: Callable[[], Video | Camera]) -> None:
+    def __init__(self, first: Frames, reopen: Callable[[], Frames]) -> None:
         self._name, self._reopen = first.name, reopen
         self._waiting: tuple[Frame, str] | None = None
         self._change, self._closed = threading.Condition(), threading.Event()
@@ -26,7 +26,7 @@ class Newest:
         self._thread = threading.Thread(target=self._run, args=(first,), daemon=True)
         self._thread.start()
 
-    def _read(self, source: Video | Camera) -> None:
+    def _read(self, source: Frames) -> None:
         with closing(source):
             for frame in source:
                 if self._closed.is_set():
@@ -42,7 +42,7 @@ class Newest:
                 self._received += 1
         raise UserError(f"{self._name}: has stopped sending")
 
-    def _run(self, source: Video | Camera | None) -> None:
+    def _run(self, source: Frames | None) -> None:
         while not self._closed.is_set():
             try:
                 self._read(source or self._reopen())

@@ -1,6 +1,15 @@
-"""The options of `predict` for videos and live input."""
+"""The options for videos and live input."""
 
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from minekeras.concurrency.stopping import Stop
 from minekeras.contracts.options import Option
+
+POLL = 0.1  # Seconds for which a reader may wait before it looks whether it should stop.
 
 LIVE_OPTIONS = (
     Option("mqtt", str, "also publish each row to mqtt://[USER:PASSWORD@]HOST[:PORT][/TOPIC]"),
@@ -15,3 +24,23 @@ LIVE_OPTIONS = (
         (0.0001, 10**6),
     ),
 )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """When a reader ends, and whether it makes pictures."""
+
+    stop: Stop
+    frames: float = math.inf
+    seconds: float = math.inf
+    pictures: bool = False
+
+    def timer(self) -> Callable[[], bool]:
+        """A function that tells whether a live input, begun now, should go on."""
+        deadline = time.monotonic() + self.seconds
+        return lambda: not self.stop.asked and time.monotonic() < deadline
+
+
+def utc_now() -> str:
+    """The wall clock, as a live row states it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,5 +1,6 @@
-"""The bound on what an endless input leaves on disk."""
+"""The bound on what endless inputs leave on disk."""
 
+import threading
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -9,20 +10,24 @@ _BLOCK = 4096  # What even a tiny file takes.
 
 
 class Retention:
-    """Finished files of this command. The oldest are deleted to keep all within `room` bytes."""
+    """Finished files of this command. The oldest are deleted to keep all, and those still `growing`, within `room`."""
 
-    def __init__(self, room: float) -> None:
-        self.part = min(room / _PARTS, _LARGEST_PART)  # The size at which a growing file should be finished.
-        self._free = room - self.part
-        self._files: deque[tuple[str, int]] = deque()
+    def __init__(self, room: float, growing: int = 1) -> None:
+        self.part = min(room / _PARTS / growing, _LARGEST_PART)  # The size at which a file should be finished.
+        self._free, self._lock = room - self.part * growing, threading.Lock()
+        self._files: deque[tuple[str, int, int]] = deque()
 
     def add(self, path: Path) -> None:
-        """Take over a file that will not grow any more."""
-        with suppress(FileNotFoundError):  # The user may have moved it away.
-            self._files.append((str(path), path.stat().st_size + _BLOCK))
-            self._free -= self._files[-1][1]
-        while self._free < 0 and len(self._files) > 1:
-            oldest, size = self._files.popleft()
-            self._free += size
-            with suppress(FileNotFoundError, PermissionError):  # Windows cannot delete what a player has open.
-                Path(oldest).unlink()
+        """Take over a file that will not grow any more. If the user moves or changes it, it is theirs."""
+        with self._lock:
+            with suppress(FileNotFoundError):
+                facts = path.stat()
+                self._files.append((str(path), facts.st_size, facts.st_mtime_ns))
+                self._free -= facts.st_size + _BLOCK
+            while self._free < 0 and len(self._files) > 1:
+                oldest, size, time = self._files.popleft()
+                self._free += size + _BLOCK
+                with suppress(FileNotFoundError, PermissionError):  # Windows cannot delete what a player has open.
+                    facts = Path(oldest).stat()
+                    if (facts.st_size, facts.st_mtime_ns) == (size, time):
+                        Path(oldest).unlink()

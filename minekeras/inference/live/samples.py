@@ -1,4 +1,4 @@
-"""`predict` on sensor samples from standard input or a broker."""
+"""The reader of sensor samples from standard input or a broker."""
 
 import os
 import sys
@@ -11,9 +11,9 @@ from typing import Any
 from minekeras.console import say
 from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
-from minekeras.inference.live.inputs import Live
-from minekeras.inference.live.job import Job
-from minekeras.inference.sinks import utc_now
+from minekeras.inference.live.options import Reading, utc_now
+from minekeras.inference.sinks import Prediction, Sink
+from minekeras.inference.sources import Source
 from minekeras.io.addresses import Address
 
 MAX_MESSAGE_BYTES = 4 * 2**20
@@ -74,26 +74,27 @@ def _read_lines(descriptor: int, inbox: _Inbox) -> None:
         inbox.put("", rest)
 
 
-def listen(predictor: Predictor[Any], live: Live, job: Job) -> None:
+def read_samples(predictor: Predictor[Any], source: Source, sink: Sink, reading: Reading) -> None:
     """Write each row as soon as its samples have come, until the input ends or is told to stop."""
-    listener, inbox = predictor.listener(live.name), _Inbox()
+    listener, inbox, source.live = predictor.listener(source.name), _Inbox(), True
 
     def write(rows: Iterable[dict[str, Any]]) -> None:
         for row in rows:
-            job.output.write(live.name, [row | {"clock": utc_now()}])
-            job.counts["windows"] += 1
-        job.counts["skipped"] = listener.skipped + inbox.skipped
+            sink.prepare(prediction := Prediction(source, [row | {"clock": utc_now()}]))
+            sink.write(prediction)
+            source.counts["windows"] += 1
+        source.counts["skipped"] = listener.skipped + inbox.skipped
 
     with ExitStack() as stack:
-        if isinstance(live.source, Address):
+        if isinstance(source.place, Address):
             from minekeras.inference.live.mqtt import subscribe
 
-            stack.enter_context(closing(subscribe(live.source, inbox.put)))
+            stack.enter_context(subscribe(source, inbox.put))
         else:
             threading.Thread(target=_read_lines, args=(sys.stdin.fileno(), inbox), daemon=True).start()
         stack.enter_context(closing(inbox))
-        say(f"listening to {live.name}")
-        going, last = job.timer(), False
+        say(f"listening to {source.name}")
+        going, last = reading.timer(), False
         while not last:
             last = inbox.ended or not going()
             for topic, text in inbox.take():
@@ -101,5 +102,5 @@ def listen(predictor: Predictor[Any], live: Live, job: Job) -> None:
     write(listener.close())
     if inbox.error:
         raise inbox.error
-    if not (job.counts["windows"] or job.stop.asked):
-        raise UserError(f"{live.name}: ended before a whole window of samples had come")
+    if not (source.counts["windows"] or reading.stop.asked):
+        raise UserError(f"{source.name}: ended before a whole window of samples had come")
