@@ -37,13 +37,16 @@ def pspnet(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) ->
     return segmenter(body, classes, input_shape, "pspnet", multiple=8, stride=8)
 
 
-def deeplabv3plus(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) -> keras.Model:
-    """DeepLabv3+: atrous spatial pyramid pooling at stride 16, and a decoder that adds detail from stride 4."""
+def deeplabv3plus(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64, dilation: int = 6) -> keras.Model:
+    """DeepLabv3+: atrous spatial pyramid pooling at stride 16, and a decoder that adds detail from stride 4.
+
+    The pyramid's rates are 1, 2 and 3 times `dilation`. Its outer taps learn only from crops of over 48 times that.
+    """
 
     def body(x: KerasTensor) -> KerasTensor:
         detail, *_, x = _resnet50(x, width, 16)
         branches = [conv_block(x, 4 * width, 1, name="aspp_point"), pooled_context(x, 1, 4 * width, "aspp_image")]
-        branches += [_separable_block(x, 4 * width, f"aspp_rate{rate}", rate) for rate in (6, 12, 18)]
+        branches += [_separable_block(x, 4 * width, f"aspp_rate{6 * n}", dilation * n) for n in (1, 2, 3)]
         x = conv_block(layers.Concatenate(name="aspp_join")(branches), 4 * width, 1, name="aspp")
         x = layers.UpSampling2D(4, interpolation="bilinear", name="decoder_up")(x)
         x = layers.Concatenate(name="decoder_join")([x, conv_block(detail, 3 * width // 4, 1, name="decoder_detail")])

@@ -9,6 +9,7 @@ from keras import KerasTensor, layers, ops
 from minekeras.networks.blocks import conv_block, double_conv, normalised, u_shape
 from minekeras.networks.layers import ANY_IMAGE, Shape, serializable
 from minekeras.tasks.segment.models.frame import segmenter
+from minekeras.tasks.segment.models.vgg import Block
 
 
 def preactivated_residual(x: KerasTensor, width: int, name: str) -> KerasTensor:
@@ -81,18 +82,23 @@ def rceau_net(
     input_shape: Shape = ANY_IMAGE,
     width: int = 64,
     residual: bool = True,
-    ema: bool = True,
-    cmsc: bool = True,
+    ema: bool | Block = True,
+    cmsc: bool | Block = True,
 ) -> keras.Model:
-    """The paper's network. With the loss, the three switches give the six rows of its Table 1."""
+    """The paper's network. With the loss, the three switches give the six rows of its Table 1.
+
+    `ema` and `cmsc` also take a block of your own, in the place of the paper's.
+    """
     block = preactivated_residual if residual else double_conv
 
     def encoder(x: KerasTensor, channels: int, name: str) -> KerasTensor:
         x, groups = block(x, channels, name), math.gcd(channels, 8, max(1, channels // 4))
+        if callable(ema):
+            return ema(x, f"{name}_ema")
         return EfficientMultiScaleAttention(groups, name=f"{name}_ema")(x) if ema else x
 
     def bridge(skip: KerasTensor, _: KerasTensor, name: str) -> KerasTensor:
-        return cascade_multi_scale(skip, name) if cmsc else skip
+        return (cmsc if callable(cmsc) else cascade_multi_scale)(skip, name) if cmsc else skip
 
     def body(x: KerasTensor) -> KerasTensor:
         widths = [width * 2**level for level in range(4)]

@@ -4,12 +4,16 @@ Sections, equations and tables are those of "Downhole Coal-Rock Recognition Base
 Multidimensional Full-Scale Visual Features".
 """
 
+from collections.abc import Callable
+
 import keras
 from keras import KerasTensor, layers
 
 from minekeras.networks.blocks import add_shortcut, conv_block, conv_stack, enlarge, squeeze_excite
 from minekeras.networks.layers import ANY_IMAGE, ChannelSlice, MaxUnpool, Shape
 from minekeras.tasks.segment.models.frame import segmenter
+
+Block = Callable[[KerasTensor, str], KerasTensor]  # From a feature map and a name to a map of the same size.
 
 
 def _stages(width: int) -> list[list[int]]:
@@ -51,21 +55,26 @@ def fullscale_unet(
     classes: int = 2,
     input_shape: Shape = ANY_IMAGE,
     width: int = 64,
-    res2: bool = True,
-    attention: bool = True,
+    res2: bool | Block = True,
+    attention: bool | Block = True,
     full_scale: bool = True,
     name: str = "fullscale_unet",
 ) -> keras.Model:
-    """The paper's segmentation module. The three switches give the five rows of its Table 4."""
+    """The paper's segmentation module. The three switches give the five rows of its Table 4.
+
+    `res2` and `attention` also take a block of your own, in the place of the paper's.
+    """
+    stage_end = res2 if callable(res2) else res2_block
+    deepest = attention if callable(attention) else dilated_residual_attention
 
     def body(x: KerasTensor) -> KerasTensor:
         *stages, middle = _stages(width)
         maps = []
         for level, widths in enumerate(stages, 1):
             x = conv_stack(x, widths, f"encoder{level}")
-            maps.append(res2_block(x, f"encoder{level}_res2") if res2 else x)
+            maps.append(stage_end(x, f"encoder{level}_res2") if res2 else x)
             x = layers.MaxPool2D(name=f"encoder{level}_pool")(maps[-1])
-        maps.append(dilated_residual_attention(x, "attention") if attention else conv_stack(x, middle, "middle"))
+        maps.append(deepest(x, "attention") if attention else conv_stack(x, middle, "middle"))
         for level in reversed(range(len(stages))):  # Each decoded map takes its encoder map's place.
             label = f"decoder{level + 1}"
             joined = [maps[level], enlarge(maps[level + 1], 2, f"{label}_up")]
