@@ -16,7 +16,11 @@ _SWITCHES = (
     Option("after", list, "the stages, of 1,2,3, that the block follows"),
     Option("coder", bool, "ACI's encoder and decoder"),
     Option("messages", bool, "ACI's message passing"),
+    Option("norm", bool, "batch normalisation and ReLU at the end of ACI"),
 )
+
+_WINDOW = Option("window", float, "seconds in a window (default 2.56)", (0.001, 600))
+_RESAMPLE = Option("resample", float, "one rate in Hz for all sensors (the paper's models: the slowest)", (0.01, 10**6))
 
 _LITE = Settings(batch_size=64, learning_rate=4e-3, minutes=5, weight_decay=0.05)
 _LARGE = replace(_LITE, learning_rate=2e-3)
@@ -34,7 +38,12 @@ SPEC = TaskSpec(
             for name in ("cnn3", "cnn6", "resnet", "densenet")
         },
     },
-    paper=Paper("cutting-aci-gnn", _PAPER, f"{_HERE}.experiments:STUDY"),
+    paper=Paper(
+        "cutting-aci-gnn",
+        _PAPER,
+        f"{_HERE}.experiments:STUDY",
+        (_WINDOW, replace(_RESAMPLE, help="one rate in Hz for all sensors (default 50)")),
+    ),
     paper_settings=Settings(
         batch_size=128, learning_rate=5e-4, epochs=200, decay_per_epoch=1.0, recipe="paper", options={"augment": False}
     ),
@@ -45,9 +54,9 @@ SPEC = TaskSpec(
         Option("clocks", bool, "align sensors by their clocks (default on); off, they start together"),
     ),
     train_options=(
-        Option("window", float, "seconds in a window (default 2.56)", (0.001, 600)),
+        _WINDOW,
         Option("step", float, "seconds from one window to the next (default half a window)", (0.001, 600)),
-        Option("resample", float, "one rate in Hz for all sensors (the paper's models: the slowest)", (0.01, 10**6)),
+        _RESAMPLE,
         Option("audio", str, "what the paper's models do with a one-channel sensor", choices=("repeat", "pad", "drop")),
         Option("augment", bool, "shift and scale the training windows (default on)"),
     ),

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
+from minekeras.runs.migrations import MIGRATIONS
 from minekeras.tasks.cutting import models
 from minekeras.tasks.cutting.analysis import add_noise, channel_correlation, grad_cam
 from minekeras.tasks.cutting.simulator import cutting_run
@@ -43,6 +44,24 @@ def test_aci_follows_equations_1_to_4(coder, messages):
             expected[sample, ..., i] += two_layers(mixed, weights[4:]).reshape(4, 3)
     np.testing.assert_allclose(layer(x), expected, atol=1e-4)
     assert sum(w.size for w in weights if w.ndim == 2) == coder * 4 * 12**2 // 4
+
+
+def test_aci_s_update_is_normalised_by_position_and_the_sum_rectified():
+    x = RNG.normal(0, 2, (6, 4, 3, 5)).astype(np.float32)
+    plain, normalised = (models.AllChannelInteraction(4, norm=norm) for norm in (False, True))
+    update = np.array(plain(x)) - x
+    normalised.build(x.shape)
+    normalised.set_weights([*plain.get_weights(), *normalised.get_weights()[8:]])
+    scores = (update - update.mean((0, 3), keepdims=True)) / np.sqrt(update.var((0, 3), keepdims=True) + 1e-5)
+    np.testing.assert_allclose(normalised(x, training=True), np.maximum(x + scores, 0), atol=2e-3)
+
+
+def test_a_run_of_format_1_keeps_its_aci_without_normalisation():
+    old = {"task": "cutting", "model": "resnet", "settings": {"switches": {"width": 4}}}
+    assert models.resnet(**MIGRATIONS[1](old)["settings"]["switches"]).get_layer("aci3").count_params() == 584
+    assert models.resnet(width=4).get_layer("aci3").count_params() == 584 + 4 * 32
+    saved = {"reduction": 8, "coder": True, "messages": True}
+    assert not models.AllChannelInteraction.from_config(saved).norm
 
 
 def test_resnet_has_the_convolutions_of_table_4():

@@ -16,13 +16,18 @@ class AllChannelInteraction(keras.layers.Layer):
     Each channel's flattened response is a node. Two dense layers with a bottleneck encode it; each node then takes
     the mean of all nodes, weighted by a softmax of minus the squared difference of their averages; two more dense
     layers decode it, and the result is added to the input. `coder` and `messages` are the switches of Table 7.
+
+    With `norm`, the decoded values are batch-normalised by position and the sum is rectified, as in the block that
+    this one follows ("Cross-channel Communication Networks"). Without it the block barely changes its input.
     """
 
-    def __init__(self, reduction: int = 8, coder: bool = True, messages: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self, reduction: int = 8, coder: bool = True, messages: bool = True, norm: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         if not (coder or messages):
             raise ValueError("an ACI block needs its coder, its message passing, or both")
-        self.reduction, self.coder, self.messages = reduction, coder, messages
+        self.reduction, self.coder, self.messages, self.norm = reduction, coder, messages, norm
 
     def build(self, shape: Shape) -> None:
         self.size = 1
@@ -31,6 +36,9 @@ class AllChannelInteraction(keras.layers.Layer):
                 raise ValueError("an ACI block needs features of a fixed size")
             self.size *= side
         self.encoder, self.decoder = self._bottleneck(), self._bottleneck()
+        if self.norm:
+            self.batch_norm = layers.BatchNormalization(momentum=0.9, epsilon=1e-5, dtype=self.dtype_policy)
+            self.batch_norm.build((None, self.size))
 
     def _bottleneck(self) -> list[keras.Layer]:
         if not self.coder:
@@ -41,7 +49,7 @@ class AllChannelInteraction(keras.layers.Layer):
         pair[1].build((None, narrow))
         return pair
 
-    def call(self, x: KerasTensor) -> KerasTensor:
+    def call(self, x: KerasTensor, training: bool = False) -> KerasTensor:
         channels = x.shape[-1]
         nodes = ops.reshape(ops.transpose(ops.reshape(x, (-1, self.size, channels)), (0, 2, 1)), (-1, self.size))
         for layer in self.encoder:
@@ -53,14 +61,18 @@ class AllChannelInteraction(keras.layers.Layer):
             nodes = ops.reshape(ops.matmul(weights, graph), (-1, self.size))
         for layer in self.decoder:
             nodes = layer(nodes)
+        if self.norm:
+            nodes = self.batch_norm(nodes, training=training)
         update = ops.transpose(ops.reshape(nodes, (-1, channels, self.size)), (0, 2, 1))
-        return x + ops.reshape(update, (-1, *x.shape[1:]))
+        x = x + ops.reshape(update, (-1, *x.shape[1:]))
+        return ops.relu(x) if self.norm else x
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "reduction": self.reduction, "coder": self.coder, "messages": self.messages}
+        own = {"reduction": self.reduction, "coder": self.coder, "messages": self.messages, "norm": self.norm}
+        return {**super().get_config(), **own}
 
 
 def coordinate_attention(x: KerasTensor, name: str, reduction: int = 32) -> KerasTensor:

@@ -28,6 +28,7 @@ def _network(
     block: str = "aci",
     coder: bool = True,
     messages: bool = True,
+    norm: bool = True,
 ) -> keras.Model:
     places = {str(place) for place in after}
     if not places <= {"1", "2", "3"}:
@@ -35,7 +36,7 @@ def _network(
     if not (coder or messages):
         raise UserError("without its coder and its messages there is no ACI block. Use --block none")
     blocks: dict[str, Callable[[KerasTensor, str], KerasTensor]] = {
-        "aci": lambda x, label: AllChannelInteraction(coder=coder, messages=messages, name=label)(x),
+        "aci": lambda x, label: AllChannelInteraction(coder=coder, messages=messages, norm=norm, name=label)(x),
         "se": squeeze_excite,
         "ca": coordinate_attention,
         "none": lambda x, label: x,
