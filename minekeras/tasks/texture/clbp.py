@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 TIE = 1e-3
-MAX_POINTS = 64
+MAX_POINTS, MAX_FULL_POINTS = 64, 12
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # The weights that make RGB grey.
 KINDS = ("lbp", "clbp", "improved-clbp")
 
@@ -173,14 +173,23 @@ def uniform(codes: np.ndarray, points: int) -> np.ndarray:
     return np.where(np.bitwise_count(codes ^ turned) <= 2, np.bitwise_count(codes), np.uint8(points + 1))
 
 
-def feature_count(kind: str, points: int) -> int:
+def feature_count(kind: str, points: int, full: bool = False) -> int:
     """The length of `histogram`."""
-    bins = points + 2
-    return dict(zip(KINDS, (bins, 2 * bins**2, 3 * bins**2), strict=True))[kind]
+    if full and points > MAX_FULL_POINTS:
+        raise ValueError(f"full histograms take at most {MAX_FULL_POINTS} points, not {points}")
+    codes, bins = 2**points, points + 2
+    counts = (codes, 2 * codes + 2, 4 * codes + 2) if full else (bins, 2 * bins**2, 3 * bins**2)
+    return counts[KINDS.index(kind)]
 
 
-def histogram(image: np.ndarray, kind: str = "improved-clbp", radius: float = 1, points: int = 8) -> np.ndarray:
-    """Shares of the uniform codes: of LBP; of S, M and C jointly; or those followed by the second S and M jointly."""
+def histogram(
+    image: np.ndarray, kind: str = "improved-clbp", radius: float = 1, points: int = 8, full: bool = False
+) -> np.ndarray:
+    """Shares of the uniform codes: of LBP; of S, M and C jointly; or those followed by the second S and M jointly.
+
+    With `full`, the shares of every code of each map in turn. A median sets half of the bits, so few codes of the
+    second M are uniform, and only this reading keeps what that map says.
+    """
     bins = points + 2
 
     def shares(index: np.ndarray, length: int) -> np.ndarray:
@@ -191,8 +200,13 @@ def histogram(image: np.ndarray, kind: str = "improved-clbp", radius: float = 1,
 
     if kind not in KINDS:
         raise ValueError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r}")
+    feature_count(kind, points, full)
+    codes = {"clbp": clbp, "improved-clbp": improved_clbp}
+    maps = codes[kind](image, radius, points) if kind in codes else (lbp(image, radius, points),)
+    if full:
+        return np.concatenate([shares(each, 2 if place == 2 else 2**points) for place, each in enumerate(maps)])
     if kind == "lbp":
-        return shares(uniform(lbp(image, radius, points), points), bins)
-    sign, magnitude, centre, *second = (clbp if kind == "clbp" else improved_clbp)(image, radius, points)
+        return shares(uniform(maps[0], points), bins)
+    sign, magnitude, centre, *second = maps
     first = shares(joint(sign, magnitude) + centre.astype(np.int32) * bins**2, 2 * bins**2)
     return np.concatenate([first, shares(joint(*second), bins**2)]) if second else first

@@ -24,9 +24,14 @@ class ClbpHistograms(TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, kind: str = "improved-clbp", radius: float = 1, points: int = 8, shape: tuple[int, ...] | None = None
+        self,
+        kind: str = "improved-clbp",
+        radius: float = 1,
+        points: int = 8,
+        shape: tuple[int, ...] | None = None,
+        full: bool = False,
     ) -> None:
-        self.kind, self.radius, self.points, self.shape = kind, radius, points, shape
+        self.kind, self.radius, self.points, self.shape, self.full = kind, radius, points, shape, full
 
     def _images(self, X: Any, reset: bool) -> Iterable[np.ndarray]:
         return X if self.shape is None else (row.reshape(self.shape) for row in validate_data(self, X, reset=reset))
@@ -39,12 +44,13 @@ class ClbpHistograms(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """One row of shares for each image."""
         images = self._images(X, reset=False)
-        rows = [histogram(grey(np.asarray(image)), self.kind, self.radius, self.points) for image in images]
-        return np.array(rows).reshape(-1, feature_count(self.kind, self.points))
+        rows = [histogram(grey(np.asarray(image)), self.kind, self.radius, self.points, self.full) for image in images]
+        return np.array(rows).reshape(-1, feature_count(self.kind, self.points, self.full))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each bin."""
-        return np.array([f"{self.kind}{index}" for index in range(feature_count(self.kind, self.points))], object)
+        count = feature_count(self.kind, self.points, self.full)
+        return np.array([f"{self.kind}{index}" for index in range(count)], object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

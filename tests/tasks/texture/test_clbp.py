@@ -1,8 +1,11 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
+from scipy.stats import entropy
 from skimage.feature import local_binary_pattern
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -80,9 +83,18 @@ def test_the_graph_gives_the_arrays_codes(radius, points):
     found = np.array(ClbpMaps("improved-clbp", radius, points)(images.astype(np.float32)))[1]
     codes = np.round(found * np.array([2**points - 1] * 2 + [1] + [2**points - 1] * 2))
     assert np.mean(codes == np.dstack(clbp.improved_clbp(images[1, ..., 0], radius, points))) > 0.9995
-    for kind in clbp.KINDS:
-        shares = ClbpHistogram(kind, radius, points)(images.astype(np.float32))[1]
-        np.testing.assert_allclose(shares, clbp.histogram(images[1, ..., 0], kind, radius, points), atol=1.5e-3)
+    for kind, full in product(clbp.KINDS, (False, True)):
+        shares = ClbpHistogram(kind, radius, points, full=full)(images.astype(np.float32))[1]
+        np.testing.assert_allclose(shares, clbp.histogram(images[1, ..., 0], kind, radius, points, full), atol=1.5e-3)
+
+
+def test_full_histograms_keep_what_the_median_s_map_says():
+    image = np.random.default_rng(0).integers(256, size=(80, 80)).astype(np.uint8)
+    sign, _, centre, _, median = np.split(clbp.histogram(image, full=True), [256, 512, 514, 770])
+    codes = local_binary_pattern(image, 8, 1)[2:-2, 2:-2].astype(int).ravel()
+    np.testing.assert_allclose(sign, np.bincount(codes, minlength=256) / len(codes), atol=1e-3)
+    assert centre[1] == pytest.approx(np.mean(image[2:-2, 2:-2] >= image.mean()))
+    assert entropy(median, base=2) > 5 > 2 > entropy(clbp.histogram(image)[200:].reshape(10, 10).sum(axis=0), base=2)
 
 
 def test_the_estimator_checks_that_apply():

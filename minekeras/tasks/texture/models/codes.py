@@ -84,6 +84,23 @@ class ClbpMaps(_Codes):
 class ClbpHistogram(_Codes):
     """A grey batch (N, H, W, 1) to `clbp.histogram` of each image."""
 
+    def __init__(self, *args: Any, full: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.full = full
+
+    @staticmethod
+    def _every_code(bits: KerasTensor) -> KerasTensor:
+        """The share of each code, counted as pairs of its two halves, which takes far less memory."""
+
+        def one_hot(part: KerasTensor) -> KerasTensor:
+            code = ops.matmul(2.0 ** np.arange(part.shape[1], dtype="float32")[None], part)
+            return ops.cast(ops.equal(code, np.arange(2 ** part.shape[1], dtype="float32")[:, None]), "float32")
+
+        if not (half := bits.shape[1] // 2):
+            return ops.mean(one_hot(bits), axis=2)
+        counts = ops.matmul(one_hot(bits[:, half:]), ops.transpose(one_hot(bits[:, :half]), (0, 2, 1)))
+        return ops.reshape(counts, (-1, 2 ** bits.shape[1])) / ops.cast(ops.shape(bits)[2], "float32")
+
     def _one_hot(self, bits: KerasTensor) -> KerasTensor:
         """Of the uniform codes, as (N, points + 2, pixels)."""
         changes = ops.sum(ops.abs(bits - ops.concatenate([bits[:, 1:], bits[:, :1]], axis=1)), axis=1, keepdims=True)
@@ -92,6 +109,8 @@ class ClbpHistogram(_Codes):
 
     def call(self, grey: KerasTensor) -> KerasTensor:
         sign, *rest = self.bits(grey)
+        if self.full:
+            return ops.concatenate([self._every_code(bits) for bits in (sign, *rest)], axis=1)
         signs = self._one_hot(sign)
         if not rest:
             return ops.mean(signs, axis=2)
@@ -104,4 +123,7 @@ class ClbpHistogram(_Codes):
         )
 
     def compute_output_shape(self, shape: Shape) -> Shape:
-        return (shape[0], feature_count(self.kind, self.points))
+        return (shape[0], feature_count(self.kind, self.points, self.full))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "full": self.full}

@@ -6,7 +6,9 @@ from typing import Any
 import keras
 from keras import KerasTensor, layers, ops
 
+from minekeras.errors import UserError
 from minekeras.networks.layers import ANY_IMAGE, Shape, serializable
+from minekeras.tasks.texture.clbp import MAX_FULL_POINTS
 from minekeras.tasks.texture.models.codes import ClbpHistogram, ClbpMaps, Luma
 
 
@@ -47,11 +49,19 @@ class RbfKernel(keras.layers.Layer):
 
 
 def svm(
-    kind: str, classes: int = 2, input_shape: Shape = ANY_IMAGE, vectors: int = 1000, radius: float = 1, points: int = 8
+    kind: str,
+    classes: int = 2,
+    input_shape: Shape = ANY_IMAGE,
+    vectors: int = 1000,
+    radius: float = 1,
+    points: int = 8,
+    full: bool = False,
 ) -> keras.Model:
     """An SVM's decision function on the histogram of this kind. The head holds the dual coefficients."""
+    if full and points > MAX_FULL_POINTS:
+        raise UserError(f"--full takes at most {MAX_FULL_POINTS} --points, as each one doubles the histograms")
     image = keras.Input(input_shape, name="image")
-    shares = ClbpHistogram(kind, radius, points, name="codes")(Luma(name="grey")(image))
+    shares = ClbpHistogram(kind, radius, points, full=full, name="codes")(Luma(name="grey")(image))
     logits = layers.Dense(classes, name="head")(RbfKernel(vectors, name="kernel")(shares))
     return keras.Model(image, logits, name=f"{kind.replace('-', '_')}_svm")
 
