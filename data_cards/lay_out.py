@@ -6,6 +6,7 @@ The set's card names the repository to clone. The clone is only read, and nothin
 """
 
 import argparse
+import csv
 import shutil
 from collections.abc import Iterator
 from itertools import product
@@ -26,6 +27,9 @@ NEU_CLASSES = ("crazing", "inclusion", "patches", "pitted_surface", "rolled-in_s
 BOREAL_GROUNDS = ("ASPHALT", "FLOORING", "ICE", "SANDY_LOAM", "SNOW")
 BOREAL_LEFT_OUT = {("FLOORING", "04"), ("FLOORING", "06"), ("ICE", "01")}
 PATCH = 48
+# By cut, the percentage of it after which the source's operators heard chatter. The numbered cuts had none.
+SAW_ONSETS = {"A": 45, "B": 9.5, "C": 24, "D": 22, "E": 31, "F": 39, "G": 30, "H": 38, "I": 31}
+SAW_SENSORS = {"drive": ("IMotor", "Kafa_Act_Trq"), "vibration": tuple(f"{axis}_Accelerometer" for axis in "XYZ")}
 
 
 def found(folder: Path, pattern: str) -> list[Path]:
@@ -92,6 +96,22 @@ def borealtc(clone: Path) -> Files:
             yield f"{run}/drive.csv", folder / f"pro_{number}.csv"
 
 
+def saw_chatter(clone: Path) -> Files:
+    """The steady part of each cut, in spans. Every third cut is test, from the second on."""
+    paths = found(clone, "*/02_Processed_Data/02_Necessary_Columns/nec_cols_*.csv")
+    for place, path in enumerate(sorted(paths, key=lambda path: path.stem.removeprefix("nec_cols_").zfill(2))):
+        cut, rows = path.stem.removeprefix("nec_cols_"), list(csv.DictReader(path.read_text().splitlines()))
+        run = f"{'test' if place % 3 == 1 else 'train'}/cut{cut}"
+        times = [round((int(row["RawTime"]) - int(rows[0]["RawTime"])) / 1e9, 3) for row in rows]
+        for sensor, columns in SAW_SENSORS.items():
+            values = (",".join(row[name].replace(",", ".") for name in columns) for row in rows)  # Cut D has commas.
+            lines = (f"{time},{line}" for time, line in zip(times, values, strict=True))
+            yield f"{run}/{sensor}.csv", "\n".join([",".join(["time", *columns]), *lines, ""])
+        onset = round(times[-1] * SAW_ONSETS.get(cut, 100) / 100, 3)
+        chatter = f"{onset},{times[-1]},chatter\n" if cut in SAW_ONSETS else ""
+        yield f"{run}/labels.csv", f"start,end,label\n0,{onset},stable\n{chatter}"
+
+
 def outex_tc10(clone: Path) -> Files:
     """The suite's lists, as class folders."""
     root = found(clone, "*/*/Outex-TC-00010")[0]
@@ -106,7 +126,7 @@ def outex_tc10(clone: Path) -> Files:
 
 SETS = {
     each.__name__.replace("_", "-"): each
-    for each in (coal_gangue, coal_patches, cracks, lol, neu_det, borealtc, outex_tc10)
+    for each in (coal_gangue, coal_patches, cracks, lol, neu_det, borealtc, saw_chatter, outex_tc10)
 }
 
 

@@ -37,6 +37,16 @@ def test_cracks_are_split_and_only_region_two_is_crack(tmp_path):
     assert masks == {("train", "003"): [[0, 255, 0]], ("test", "004"): [[0, 255, 0]]}
 
 
+def test_a_saw_cut_chatters_from_its_onset_and_loses_its_decimal_commas(tmp_path):
+    (folder := tmp_path / "clone/saw/02_Processed_Data/02_Necessary_Columns").mkdir(parents=True)
+    header = "RawTime,IMotor,Kafa_Act_Trq,X_Accelerometer,Y_Accelerometer,Z_Accelerometer"
+    (folder / "nec_cols_D.csv").write_text(f'{header}\n5,"2,5",1,2,3,4\n10000000005,3,1,2,3,4\n')
+    lay_out("saw-chatter", tmp_path / "clone", tmp_path / "out")
+    cut = tmp_path / "out/train/cutD"
+    assert (cut / "drive.csv").read_text() == "time,IMotor,Kafa_Act_Trq\n0.0,2.5,1\n10.0,3,1\n"
+    assert (cut / "labels.csv").read_text() == "start,end,label\n0,2.2,stable\n2.2,10.0,chatter\n"
+
+
 def test_a_wrong_clone_writes_nothing(tmp_path):
     with pytest.raises(minekeras.UserError, match="the clone that the card names"):
         lay_out("neu-det", tmp_path, tmp_path / "out")
