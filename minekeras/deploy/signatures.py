@@ -1,3 +1,7 @@
-"""The names of the signature for encoded images, which a SavedModel and the server both have."""
+"""The names of the signatures that a SavedModel and the server both have."""
+
+from minekeras.inference.device.runner import NOVELTY_SIGNATURE, SIGNATURE
 
 ENCODED, IMAGE_BYTES = "serving_image", "image_bytes"
+WITH_NOVELTY = {SIGNATURE: NOVELTY_SIGNATURE, ENCODED: "serving_image_novelty"}
+"""Each signature's twin, which also gives `novelty`. One more output would change the form of a REST answer."""

@@ -2,17 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
+from minekeras.errors import NO_MEMORY, out_of_memory
 from minekeras.io.files import reading
-from minekeras.runs.graph import Engine, output_name
-from minekeras.runs.manifest import NOVELTY
+from minekeras.runs.graph import Engine, tensor_names
 
 onnxruntime.disable_telemetry_events()
 
@@ -23,6 +23,17 @@ _GPUS = (_CUDA, "MIGraphXExecutionProvider", "DmlExecutionProvider")
 
 def _shape(tensor: onnxruntime.NodeArg) -> list[int | None]:
     return [size if isinstance(size, int) else None for size in tensor.shape]
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """Turn a library's own error for a lack of memory into Python's."""
+    try:
+        yield
+    except Exception as error:
+        if out_of_memory(error):
+            raise MemoryError(NO_MEMORY) from None
+        raise
 
 
 @cache
@@ -48,10 +59,8 @@ class OnnxNetwork(Engine):
         with reading(path, "an ONNX model"):
             self._session = onnxruntime.InferenceSession(edit(path.read_bytes()), options, [*providers, _CPU])
         self.inputs = {tensor.name: _shape(tensor) for tensor in self._session.get_inputs()}
-        self.outputs = {  # In a run of format 1, the model's own have whatever names the converter gave them.
-            NOVELTY if tensor.name == NOVELTY else output_name(index): _shape(tensor)
-            for index, tensor in enumerate(self._session.get_outputs())
-        }
+        outputs = self._session.get_outputs()
+        self.outputs = dict(zip(tensor_names(each.name for each in outputs), map(_shape, outputs), strict=True))
         self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider")
 
     def for_callers(self, count: int) -> Engine:
@@ -62,5 +71,6 @@ class OnnxNetwork(Engine):
         return OnnxNetwork(self._path, self.device != "CPU", self._threads, edit)
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        outputs: list[np.ndarray] = self._session.run(None, dict(zip(self.inputs, inputs, strict=True)))
+        with memory_errors():
+            outputs: list[np.ndarray] = self._session.run(None, dict(zip(self.inputs, inputs, strict=True)))
         return outputs

@@ -11,7 +11,7 @@ from minekeras.concurrency.parallel import WORKERS
 from minekeras.console import muted_stderr, say
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
-from minekeras.inference.engine import OnnxNetwork
+from minekeras.inference.engine import OnnxNetwork, memory_errors
 from minekeras.inference.pipe import PipedNetwork
 from minekeras.io.files import reading
 from minekeras.runs.folder import RunFolder
@@ -33,7 +33,8 @@ class SavedModelNetwork(Engine):
         self.device = f"{self._model.device} (TensorFlow)"
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        return self._model(*inputs)
+        with memory_errors():
+            return self._model(*inputs)
 
 
 class LiteNetwork(Engine):

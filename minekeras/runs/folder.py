@@ -90,7 +90,7 @@ class RunFolder:
     def _mismatch(self, manifest: Manifest, file: Path) -> str:
         fault = "is not the file that manifest.json records"
         if manifest.export:
-            return f"{fault}. Copy the whole export again, or export its run again with --force"
+            return f"{fault}. Copy the whole export again, or export its run again into a new folder"
         if manifest.status == "training":
             return "is newer than model.onnx, as training has not ended. If it was cut off, go on with --resume"
         if file != self.keras:

@@ -34,6 +34,11 @@ def output_name(index: int) -> str:
     return f"output_{index}"
 
 
+def tensor_names(outputs: Iterable[str]) -> list[str]:
+    """What the tensors are called, for outputs that Keras or a converter has named. Only `novelty` keeps its name."""
+    return [NOVELTY if name == NOVELTY else output_name(index) for index, name in enumerate(outputs)]
+
+
 def name_outputs(names: Sequence[str], tensors: Iterable[str]) -> dict[str, str]:
     """A manifest's `outputs` for a graph's `tensors`. One that the task has no name for keeps its tensor's."""
     known = {output_name(index): name for index, name in enumerate(names)}

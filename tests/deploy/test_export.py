@@ -9,12 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import command, save, scene, snapshot
+from helpers import RELEASED, command, save, scene, snapshot
 
 import minekeras
 from minekeras import UserError
-from minekeras.inference.device.runner import difference
-from minekeras.runs.folder import STARTERS
+from minekeras.inference.device.runner import difference, nudged, parity
+from minekeras.io.outputs import RECORD, output_folder
+from minekeras.runs.folder import STARTERS, RunFolder
 from minekeras.runs.manifest import FORMATS, Manifest
 
 
@@ -37,8 +38,8 @@ def test_a_moved_export_is_used_like_its_run(format, patches, tmp_path):
     exported = minekeras.export("texture", tmp_path / "first", format)
     folder = exported.path.rename(tmp_path / "导出")
     run, model = minekeras.load("texture"), minekeras.load(folder)
-    assert replace(model.manifest, export=None) == run.manifest
-    assert exported.difference < 1e-5 and not list(folder.glob(".*"))
+    assert replace(model.manifest, export=None, files=run.manifest.files) == run.manifest
+    assert exported.difference < 1e-5 and [path.name for path in folder.glob(".*")] == [RECORD]
 
     images = [scene(seed, size=size)[0] for seed, size in enumerate([(48, 48), (48, 48), (131, 77), (5, 9)] * 3)]
     with ThreadPoolExecutor(4) as pool:
@@ -54,6 +55,17 @@ def test_a_moved_export_is_used_like_its_run(format, patches, tmp_path):
     if format != "savedmodel":
         script = f"import sys, minekeras; minekeras.load({str(folder)!a}); assert 'tensorflow' not in sys.modules"
         subprocess.run([sys.executable, "-c", script], check=True)
+    for private in (tmp_path, STARTERS.parent):
+        assert not [path for path, content in snapshot(folder).items() if bytes(private) in content]
+
+    files = RunFolder(folder).model_files(model.manifest.export)
+    assert len(files) == {"onnx": 1, "savedmodel": 1, "tflite": 2, "jetson": 4}[format]
+    for file in files:
+        file.write_bytes((content := file.read_bytes())[:-1] + bytes([content[-1] ^ 1]))
+        for name in (folder, folder / "1") if format == "savedmodel" else (folder,):
+            with pytest.raises(UserError, match=f"{file.name}: is not the file that manifest.json records"):
+                minekeras.load(name)
+        file.write_bytes(content)
 
 
 def test_an_export_leaves_out_what_its_run_was_trained_on(patches, tmp_path):
@@ -74,6 +86,7 @@ def test_a_wrong_graph_is_refused_and_an_earlier_export_survives(tmp_path):
     kernel = max(graph.graph.initializer, key=lambda tensor: len(tensor.raw_data))
     kernel.raw_data = (onnx.numpy_helper.to_array(kernel) * 1.2).tobytes()
     onnx.save(graph, run / "model.onnx")
+    replace(Manifest.read(run / "manifest.json"), files={}).write(run / "manifest.json")  # As in format 1.
     for out in ("good", "new"):
         with pytest.raises(UserError, match=r"differs from model\.keras"):
             minekeras.export(run, tmp_path / out, force=True)
@@ -84,12 +97,38 @@ def test_a_wrong_graph_is_refused_and_an_earlier_export_survives(tmp_path):
         minekeras.export("texture", tmp_path / "good")
 
 
-def test_force_drops_engines_of_the_old_model_and_keeps_other_files(tmp_path):
-    minekeras.export("texture", tmp_path)
-    for name in ("model.engine", "notes.txt"):
-        (tmp_path / name).write_text("old")
+def test_force_replaces_only_what_minekeras_wrote(tmp_path):
+    (tmp_path / "model.onnx").write_text("mine")
+    with pytest.raises(UserError, match=r"model\.onnx: is not on record"):
+        minekeras.export("texture", tmp_path, force=True)
+    assert snapshot(tmp_path) == {tmp_path / "model.onnx": b"mine"}
+    (tmp_path / "model.onnx").rename(tmp_path / "model.tflite")
     minekeras.export("texture", tmp_path, force=True)
-    assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", "model.onnx", "notes.txt"}
+    (tmp_path / ".minekeras-killed").mkdir()
+    (tmp_path / ".minekeras-killed/model.onnx").write_text("half")
+    (tmp_path / RECORD).unlink()  # An export of format 1 has none.
+    minekeras.export("texture", tmp_path, force=True)
+    assert {path.name for path in tmp_path.iterdir()} == {"manifest.json", "model.onnx", "model.tflite", RECORD}
+    with output_folder(tmp_path, force=True), pytest.raises(UserError, match="another process"):
+        minekeras.export("texture", tmp_path, force=True)
+
+
+def test_an_export_of_format_1_names_no_folder_and_one_opens(tmp_path):
+    run = shutil.copytree(RELEASED / "detect/run", tmp_path / "run")
+    fields = json.loads((run / "manifest.json").read_text())
+    fields["settings"] |= {"init": "/home/anna/pit7", "options": {"augment": "none", "extra": r"C:\anna\pit7"}}
+    (run / "manifest.json").write_text(json.dumps(fields))
+    before, out = snapshot(run), minekeras.export(run, tmp_path / "out").path
+    assert not [path for path, content in snapshot(out).items() if b"anna" in content or b"pit7" in content]
+    assert Manifest.read(out / "manifest.json").settings.options["augment"] == "none"
+    assert snapshot(run) == before
+
+    # The manifest that release 0.3.0 gave this export.
+    shapes = {"inputs": {"image": [None, None, None, 3]}, "outputs": {"output_0": [None, None, 6]}}
+    fields["export"] = {"format": "onnx", **shapes, "version": 1, "fixed": {}, "int8": None}
+    (out / "manifest.json").write_text(json.dumps(fields))
+    image = RELEASED / "detect/data/images/simulated_00000.png"
+    assert list(minekeras.load(out).predict(image).rows()) == list(minekeras.load(run).predict(image).rows())
 
 
 @pytest.mark.parametrize(
@@ -141,6 +180,20 @@ def test_a_wrong_channel_is_not_hidden_by_a_large_one():
     assert difference([expected + np.eye(20)[5] / 2], [expected]) > 0.02
     for wrong in ([expected * np.nan], [expected[:, 1:]], []):
         assert difference(wrong, [expected]) == np.inf
+
+
+def test_one_wrong_value_is_found_unless_it_comes_of_a_tie():
+    image = np.random.default_rng(0).uniform(1, 2, (1, 100, 100, 1)).astype(np.float32)
+    image[0, 7, 7] = 1.5
+
+    def error(network):
+        right = ([(each > 1.5) + each for each in nudged([image], attempt)] for attempt in range(4))
+        return parity(lambda x: [network(x)], [image], right, 1e-3)
+
+    assert error(lambda x: (x >= 1.5) + x) == 0
+    assert error(lambda x: (x > 1.5) + x + 0.03 * (np.arange(x.size) == 99).reshape(x.shape)) > 0.009
+    image[:, :20] = 1.5  # So many ties are no accident.
+    assert error(lambda x: (x >= 1.5) + x) > 0.3
 
 
 @pytest.mark.system

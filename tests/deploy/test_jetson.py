@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -17,6 +18,7 @@ import minekeras
 from minekeras import UserError
 from minekeras.deploy.jetson.operators import faults
 from minekeras.runs.folder import starter_names
+from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS, make_predictor, task_spec
 
 # Where it is not the first of the task's published models.
@@ -108,22 +110,38 @@ def test_an_engine_that_is_absent_or_wrong_is_refused(bundle):
     with pytest.raises(UserError, match="for a bundle"):
         minekeras.load("texture", python=sys.executable)
     sample = dict(np.load(bundle / "sample.npz"))
-    np.savez(bundle / "sample.npz", **sample | {"output_1": sample["output_1"] * 1.05})
+    for name in (name for name in sample if name.startswith("output_1")):
+        sample[name].flat[5] += 0.05 * np.abs(sample[name]).max()
+    np.savez(bundle / "sample.npz", **sample)
+    replace(Manifest.read(bundle / "manifest.json"), files={}).write(bundle / "manifest.json")
     with pytest.raises(UserError, match="is off by"):
         minekeras.load(bundle, engine="onnxruntime")
 
 
+def test_force_drops_the_engines_of_the_old_bundle(bundle):
+    for name in ("model.engine", "notes.txt"):
+        (bundle / name).write_text("old")
+    minekeras.export("texture", bundle, force=True)
+    assert {path.name for path in bundle.glob("[!.]*")} == {"manifest.json", "model.onnx", "notes.txt"}
+
+
 def untrained(task, name, folder, monkeypatch, **options):
     """A run of a narrow model with its first weights: the graph is the same, at a fraction of the time."""
+    import keras
+
+    from minekeras.networks.calls import KerasNetwork
     from minekeras.training import fit
+    from minekeras.training.graph import publish
+    from minekeras.training.models import build_model, save_model
 
     def keep(runtime, run, manifest, *_):
-        fit.keras.utils.set_random_seed(0)
-        model, predictor = fit.build_model(manifest), make_predictor(manifest, None, {})
+        keras.utils.set_random_seed(0)
+        model = build_model(manifest)
+        predictor = make_predictor(manifest, KerasNetwork(model), {})
         rng = np.random.default_rng(0)  # A layer that starts at zero would hide all before it.
         model.set_weights([each if each.any() else rng.uniform(0, 0.05, each.shape) for each in model.get_weights()])
-        fit.save_model(model, run.keras)
-        fit.export_onnx(model, run.onnx, predictor.feed(predictor.example()))
+        save_model(model, run.keras)
+        publish(model, run, manifest, predictor.feed(predictor.example()))
         manifest.write(run.manifest)
 
     monkeypatch.setattr(fit, "fit", keep)

@@ -13,12 +13,13 @@ from tensorflow.lite.python.schema_py_generated import BuiltinOperator
 
 from minekeras.console import muted_stderr
 from minekeras.deploy.exports import encoded
-from minekeras.deploy.exports.graphs import frozen, with_output_names, write_saved_model
+from minekeras.deploy.exports.graphs import frozen, named, tensor_signatures, write_saved_model
 from minekeras.deploy.exports.job import Job
 from minekeras.deploy.exports.quantise import Feeds
-from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES
+from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES, WITH_NOVELTY
 from minekeras.inference.device import runner
 from minekeras.io.images import encode_image
+from minekeras.training.graph import rename_outputs
 
 # What TFLite may compute in 8 bits. Other arithmetic works out gains and positions, whose range calibration may not
 # have seen, and an 8-bit division fails if its divisor rounds to zero.
@@ -29,20 +30,25 @@ _JOINS = {"ADD", "CONCATENATION", "PAD", "RELU", "RESHAPE", "RESIZE_BILINEAR", "
 def write_savedmodel(job: Job) -> None:
     """A numbered SavedModel for TensorFlow Serving. The signature for encoded images is checked here."""
     folder, manifest, predictor = job.folder.version(job.export.version), job.source.manifest, job.source
-    forward = frozen(job.model, job.export.inputs)
+    signatures = tensor_signatures(frozen(job.model, job.export.inputs), job.export.outputs)
     if predictor.takes != "image":
-        write_saved_model({runner.SIGNATURE: forward}, folder)
+        write_saved_model(signatures, folder)
         return
-    write_saved_model({runner.SIGNATURE: forward, ENCODED: encoded.encoded_signature(forward, manifest)}, folder)
+    of_files = {runner.SIGNATURE: ENCODED, runner.NOVELTY_SIGNATURE: WITH_NOVELTY[ENCODED]}
+    more = {of_files[name]: encoded.encoded_signature(forward, manifest) for name, forward in signatures.items()}
+    write_saved_model(signatures | more, folder)
     files = tf.constant([encode_image(job.sample[0][0].astype(np.uint8), ".png")])
-    found = runner.load_saved_model(folder).signatures[ENCODED](**{IMAGE_BYTES: files})
-    feed = [encoded.preparation(manifest)(files).numpy()]
-    job.compare([found[name].numpy() for name in job.export.outputs], feed, "the signature for encoded images")
+    saved, images = runner.load_saved_model(folder), encoded.preparation(manifest)(files)
+    for name in signatures:  # The tensor signatures are compared with the Keras model later.
+        found, expected = saved.signatures[of_files[name]](**{IMAGE_BYTES: files}), saved.signatures[name](images)
+        sides = ([side[tensor].numpy() for tensor in expected] for side in (found, expected))
+        job.require(runner.difference(*sides), "the signature for encoded images")
 
 
 def write_onnx(job: Job) -> None:
     """The run's ONNX graph."""
-    onnx.save(with_output_names(onnx.load_from_string(job.source.run.onnx.read_bytes())), job.folder.onnx)
+    graph = onnx.load_from_string(job.source.run.onnx.read_bytes())
+    onnx.save(rename_outputs(graph, list(job.export.outputs)), job.folder.onnx)
 
 
 def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
@@ -56,7 +62,8 @@ def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
         redirect_stdout(io.StringIO()),
         warnings.catch_warnings(),
     ):
-        write_saved_model({runner.SIGNATURE: frozen(job.model, job.fixed_inputs)}, Path(folder))
+        forward = named(frozen(job.model, job.fixed_inputs), job.export.outputs)
+        write_saved_model({runner.SIGNATURE: forward}, Path(folder))
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         if not feeds:
             job.folder.tflite.write_bytes(converter.convert())

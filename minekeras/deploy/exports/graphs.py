@@ -1,19 +1,19 @@
 """A Keras model as a frozen graph, and that graph as a SavedModel or as ONNX."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import keras
-import onnx
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from minekeras.errors import UserError
+from minekeras.inference.device.runner import signature_of
 from minekeras.io.writing import write_bytes
 from minekeras.networks.calls import call_model
-from minekeras.runs.graph import output_name
+from minekeras.runs.graph import answer_tensors
 from minekeras.runs.manifest import Shapes
 
 Function = Callable[..., Any]
@@ -25,18 +25,31 @@ def specs(inputs: Shapes) -> list[tf.TensorSpec]:
 
 
 def frozen(model: keras.Model, inputs: Shapes) -> Function:
-    """The model for these shapes, from tensors to tensors by name, with its weights as constants.
+    """The model for these shapes, from tensors to a list of tensors, with its weights as constants.
 
     Keras 3's variables are read by operators that TensorFlow 2.7 lacks, and TensorFlow Serving may not find them.
     """
     traced = tf.function(lambda *tensors: call_model(model, tensors), autograph=False)
     constant = convert_variables_to_constants_v2(traced.get_concrete_function(*specs(inputs)))
 
-    def forward(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {output_name(index): each for index, each in enumerate(constant(*tensors))}
-
-    function: Function = tf.function(forward, input_signature=specs(inputs), autograph=False)
+    function: Function = tf.function(lambda *x: constant(*x), input_signature=specs(inputs), autograph=False)
     return function
+
+
+def named(forward: Function, tensors: Iterable[str]) -> Function:
+    """A `frozen` model that gives its first outputs by these names."""
+    names = list(tensors)
+    function: Function = tf.function(
+        lambda *inputs: dict(zip(names, forward(*inputs), strict=False)),
+        input_signature=forward.input_signature,  # type: ignore[attr-defined]
+        autograph=False,
+    )
+    return function
+
+
+def tensor_signatures(forward: Function, tensors: Collection[str]) -> dict[str, Function]:
+    """The signatures of a `frozen` model: one for its own outputs and, if it has `novelty`, one for all."""
+    return {signature_of(names): named(forward, names) for names in (answer_tensors(tensors), tensors)}
 
 
 def write_saved_model(signatures: Mapping[str, Function], folder: Path) -> None:
@@ -50,13 +63,3 @@ def write_saved_model(signatures: Mapping[str, Function], folder: Path) -> None:
         for entry in Path(scratch).rglob("*"):
             if entry.is_file():
                 write_bytes(folder / entry.relative_to(scratch), entry.read_bytes())
-
-
-def with_output_names(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Give an ONNX graph's outputs the names that they have in the other formats."""
-    names = {tensor.name: output_name(index) for index, tensor in enumerate(model.graph.output)}
-    for tensor in (*model.graph.output, *model.graph.value_info):
-        tensor.name = names.get(tensor.name, tensor.name)
-    for side in (side for node in model.graph.node for side in (node.input, node.output)):
-        side[:] = [names.get(name, name) for name in side]
-    return model

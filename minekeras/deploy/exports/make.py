@@ -17,6 +17,7 @@ from minekeras.inference.exported import open_network
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import FIXED_FORMATS, Export
 from minekeras.training.models import load_model
+from minekeras.trust.graph import with_novelty
 
 MAX_FIXED_VALUES = 75_000_000  # An image of 25 megapixels.
 _WRITERS = {
@@ -54,11 +55,11 @@ def make(
             shutil.copyfile(source.run.onnx, folder.any_size)
         if trial:
             trial.keep_to(sample)
-    job = Job(source, load_model(source.run), folder, export, sample)
+    job = Job(source, with_novelty(load_model(source.run), source.manifest.trust), folder, export, sample)
     _WRITERS[export.format](job)
 
     network = open_network(folder, export, quiet=True)
     pair = [np.concatenate([batch, batch[:, ::-1]]) for batch in _example(source, (157, 101))]
     for feed in (sample, pair):
-        job.compare(network(*feed), feed, f"the {export.format} export")
+        job.compare(network, feed, f"the {export.format} export")
     return replace(export, int8=dict(quantise(job, trial, keep))) if trial else export, job.worst

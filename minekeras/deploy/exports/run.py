@@ -1,10 +1,7 @@
 """`export`: write a run for another runtime. It appears in the output folder only after it has passed its checks."""
 
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -14,15 +11,20 @@ from minekeras.console import say
 from minekeras.contracts.options import checked_options
 from minekeras.contracts.predictor import Predictor
 from minekeras.deploy.exports.options import EXPORT_OPTIONS
+from minekeras.deploy.exports.private import without_folders
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
 from minekeras.inference.loading import load
-from minekeras.io.files import PathLike
+from minekeras.io.files import PathLike, digest
 from minekeras.io.images import check_pixels
-from minekeras.io.writing import SCRATCH, check_output
+from minekeras.io.outputs import OutputFolder, output_folder
+from minekeras.io.writing import write_bytes
 from minekeras.runs.folder import RunFolder, SavedModelFolder, find_run
 from minekeras.runs.manifest import FIXED_FORMATS, Export, Manifest, Shapes
 from minekeras.tasks import task_spec
+
+# What a Jetson bundle has besides its model files, or comes to have on the device.
+_BUNDLE = ("runner.py", "convert_tftrt.py", "build_engine.sh", "README.txt", "model.engine", "tftrt", "saved_model")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Exported:
     format: str
     inputs: Shapes  # As the exported graph takes them.
     outputs: Shapes
-    difference: float  # Of the float32 graph from the Keras model, as a share of the largest output.
+    difference: float  # Of the float32 graph from the Keras model, in the worst value.
     int8: dict[str, Any] | None
 
     def __fspath__(self) -> str:
@@ -63,19 +65,22 @@ def _frame(text: str, source: Predictor[Any]) -> tuple[int, int]:
     return width, height
 
 
-def _publish(scratch: RunFolder, target: RunFolder, manifest: Manifest) -> None:
-    """Move the files in. There is no manifest in between, so a folder that is part old and part new does not load."""
-    names = {entry.name for entry in scratch.path.iterdir()}
-    if target.manifest.exists():  # An earlier export: its graphs, and what a device built from them, are out of date.
-        names |= {*runner.FILES.values(), target.tflite.name, target.any_size.name}
-    for old in (target.manifest, *(target.path / name for name in names)):
-        if old.is_dir() and not old.is_symlink():
-            shutil.rmtree(old)
-        else:
-            old.unlink(missing_ok=True)
-    for entry in list(scratch.path.iterdir()):
-        entry.rename(target.path / entry.name)
-    manifest.write(target.manifest)
+def _claim_earlier(folder: OutputFolder) -> list[Path]:
+    """Refuse a folder that holds a run. Returns what an earlier export has left that is now out of date."""
+    target = RunFolder(folder.path)
+    if not target.manifest.exists():
+        return []
+    earlier = Manifest.read(target.manifest)
+    if not earlier.export:
+        raise UserError(f"{target.path}: holds a run, which an export would overwrite. Name another folder")
+    graphs = [] if earlier.export.format == "savedmodel" else target.model_files(earlier.export)  # Versions stay.
+    if earlier.export.format == "jetson":
+        folder.adopt(*(target.path / runner.FILES[name] for name in ("tensorrt", "tf-trt")))  # Its scripts built them.
+    rest = [target.path / name for name in _BUNDLE if earlier.export.format == "jetson"]
+    if not folder.has_record:  # It is of format 1, or was copied without its hidden files.
+        whole = [file for file in graphs if earlier.files.get(file.name) in (None, digest(file))]
+        folder.adopt(target.manifest, *whole, *rest)
+    return graphs + rest
 
 
 def export(model: PathLike, out: PathLike, format: str = "onnx", force: bool = False, **options: Any) -> Exported:
@@ -89,36 +94,28 @@ def export(model: PathLike, out: PathLike, format: str = "onnx", force: bool = F
     spec = task_spec(manifest.task)
     options = checked_options({"format": format, **options}, (*EXPORT_OPTIONS, *spec.data_options), "export")
     _check_together(options)
-    target = RunFolder(check_output(out, force, [run.path, *([Path(options["data"])] if "data" in options else [])]))
-    if target.manifest.exists() and not Manifest.read(target.manifest).export:
-        raise UserError(f"{target.path}: holds a run, which an export would overwrite. Name another folder")
-    source = load(run.path, **{option.name: options.get(option.name) for option in spec.data_options})
+    reading = {option.name: options.get(option.name) for option in spec.data_options}
+    source = load(run.path, trust_check=False, **reading)
     frame = _frame(options["frame"], source) if "frame" in options else None
-    try:
-        import_module("minekeras.networks")
-        from minekeras.deploy.exports.make import make
-    except ModuleNotFoundError as error:
-        raise UserError(f"exporting needs {error.name}, which a prediction-only install lacks") from error
+    with output_folder(out, force, [run.path, *([Path(options["data"])] if "data" in options else [])]) as folder:
+        target, obsolete = RunFolder(folder.path), _claim_earlier(folder)
+        folder.check(target.manifest)
+        try:
+            import_module("minekeras.networks")
+            from minekeras.deploy.exports.make import make
+        except ModuleNotFoundError as error:
+            raise UserError(f"exporting needs {error.name}, which a prediction-only install lacks") from error
 
-    say(f"exporting {manifest.task} {manifest.model} as {format}")
-    is_new = not target.path.exists()
-    target.path.mkdir(parents=True, exist_ok=True)
-    numbers = [int(entry.name) for entry in target.path.iterdir() if entry.name.isdecimal()]
-    made = Export(options["format"], source.network.inputs, source.network.outputs, max(numbers, default=0) + 1)
-    try:
-        with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.path) as name:
-            scratch = RunFolder(Path(name))
+        say(f"exporting {manifest.task} {manifest.model} as {format}")
+        numbers = [int(entry.name) for entry in target.path.iterdir() if entry.name.isdecimal()]
+        made = Export(options["format"], source.network.inputs, source.network.outputs, max(numbers, default=0) + 1)
+        with folder.staging(target.manifest.name, obsolete) as path:
+            scratch = RunFolder(path)
             made, difference = make(source, scratch, made, frame, options.get("data"), options.get("keep", False))
-            manifest = replace(manifest, export=made, files=scratch.hashes(made))
+            manifest = replace(without_folders(source.manifest, spec), export=made, files=scratch.hashes(made))
+            manifest.write(scratch.manifest)
             if format == "savedmodel":
-                copy = SavedModelFolder(scratch.version(made.version)).manifest
-                copy.parent.mkdir()
-                manifest.write(copy)
-            _publish(scratch, target, manifest)
-    finally:
-        if is_new:
-            with suppress(OSError):  # It goes only if it is empty.
-                target.path.rmdir()
+                write_bytes(SavedModelFolder(scratch.version(made.version)).manifest, scratch.manifest.read_bytes())
     inputs, outputs = (
         {name: made.fixed.get(name, side[name]) for name in side} for side in (made.inputs, made.outputs)
     )

@@ -20,17 +20,17 @@ def convert(target: Path, precision: str, workspace_mb: int) -> None:
     runner.share_memory()
     import tensorflow as tf
 
+    inputs, outputs = runner.stored_sample(BUNDLE)
     parameters = tf.experimental.tensorrt.ConversionParams(
         precision_mode=precision, max_workspace_size_bytes=workspace_mb << 20
     )
     converter = tf.experimental.tensorrt.Converter(
         input_saved_model_dir=str(BUNDLE / runner.FILES["tensorflow"]),
-        input_saved_model_signature_key=runner.SIGNATURE,
+        input_saved_model_signature_key=runner.signature_of(outputs),
         conversion_params=parameters,
     )
     function = converter.convert()
     # `build` passes tensors by position, in the order of the converted function's inputs.
-    inputs = runner.stored_sample(BUNDLE)[0]
     tensors = [inputs[tensor.name.split(":")[0]] for tensor in function.inputs]
     converter.build(input_fn=lambda: iter([tensors]))
     converter.save(output_saved_model_dir=str(target))

@@ -9,6 +9,7 @@ import argparse
 import ctypes
 import json
 import os
+import platform
 import re
 import shutil
 import signal
@@ -16,7 +17,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import IO, Any, Dict, List, Optional, Sequence, Tuple
+from typing import IO, Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+
+# Unless it is told, the Nano's NumPy takes its processor for another, and dies of an illegal instruction.
+if __name__ in ("__main__", "runner") and platform.machine() == "aarch64":
+    os.environ.setdefault("OPENBLAS_CORETYPE", "ARMV8")
 
 import numpy as np
 
@@ -24,25 +29,61 @@ MANIFEST, SAMPLE = "manifest.json", "sample.npz"
 # What each engine reads. By default the first that is there is used.
 FILES = {"tensorrt": "model.engine", "tf-trt": "tftrt", "tensorflow": "saved_model", "onnxruntime": "model.onnx"}
 TOLERANCE = {"tensorrt": 2e-2, "tf-trt": 2e-2, "tensorflow": 1e-3, "onnxruntime": 1e-3}
-SIGNATURE = "serving_default"
+SIGNATURE, NOVELTY_SIGNATURE = "serving_default", "serving_novelty"
+STORED_ATTEMPTS = 4  # See `parity`.
 Tensors = List[np.ndarray]
 
 
-def _error(found: np.ndarray, expected: np.ndarray) -> float:
-    if found.shape != expected.shape or not (np.isfinite(found).all() and np.isfinite(expected).all()):
-        return float("inf")
-    columns = expected.shape[-1] if expected.size >= 64 * expected.shape[-1] else 1
-    errors, sizes = (np.abs(each).reshape(-1, columns) for each in (found - expected, expected))
-    return float((np.percentile(errors, 90, axis=0) / (sizes.max(axis=0) + sizes.max() / 100 + 1e-6)).max())
+def _errors(found: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> Tensors:
+    """Each value's error, as a share of its output's largest. Infinite for a wrong shape or a NaN.
+
+    A large output is judged channel by channel, as pixels may stand beside logits.
+    """
+    if [each.shape for each in found] != [each.shape for each in expected]:
+        return [np.full((1, 1), np.inf) for _ in expected]
+    errors = []
+    for index, wanted in enumerate(expected):
+        columns = wanted.shape[-1] if wanted.size >= 64 * wanted.shape[-1] else 1
+        error, sizes = (np.abs(each).reshape(-1, columns) for each in (found[index] - wanted, wanted))
+        error = error / (sizes.max(axis=0) + sizes.max() / 100 + 1e-6)
+        errors.append(np.where(np.isfinite(error), error, np.inf))
+    return errors
+
+
+def _worst(errors: Tensors) -> float:
+    return max(float(each.max()) for each in errors)
 
 
 def difference(found: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
-    """The worst output's error, as a share of its largest value. Infinite for a wrong shape or a NaN.
+    """The worst value's error, as a share of the largest value in its output or channel."""
+    return _worst(_errors(found, expected))
 
-    A large output is judged channel by channel, as pixels may stand beside logits. The error is a quantile, since
-    rounding may flip a few near-ties in a layer that picks a maximum's position.
+
+def nudged(tensors: Sequence[np.ndarray], attempt: int) -> Tensors:
+    """The inputs with each value moved by up to 0.1%, alike on every machine. Attempt 0 moves nothing."""
+    rng, reach = np.random.RandomState(attempt), 1e-3 if attempt else 0
+    return [(each * rng.uniform(1 - reach, 1 + reach, each.shape)).astype(np.float32) for each in tensors]
+
+
+def parity(network: Any, tensors: Sequence[np.ndarray], answers: Iterable[Tensors], limit: float) -> float:
+    """The `difference` of a network from the right `answers` to the `nudged` inputs, one for each attempt.
+
+    Rounding can tip a tie, as where SegNet picks a maximum's position, and so move a few values far. Ties fall
+    elsewhere in each attempt, while a fault stays. So a value over `limit` is excused if it is right in a later one,
+    for at most a tenth of a channel. A bundle of format 1 stores one attempt, and can be held only to that tenth.
     """
-    return max(map(_error, found, expected)) if len(found) == len(expected) else float("inf")
+    errors: Tensors = []
+    for attempt, expected in enumerate(answers):
+        found = _errors(network(*nudged(tensors, attempt)), expected)
+        if not attempt:
+            if _worst(found) == np.inf:
+                return np.inf
+            most = max(float(np.percentile(each, 90, axis=0).max()) for each in found)
+        errors = [np.minimum(each, found[index]) for index, each in enumerate(errors)] or found
+        worst = max(most, _worst(errors))
+        if worst <= limit or most > limit:
+            return worst
+    return worst if attempt else most
 
 
 def send(pipe: IO[bytes], tensors: Sequence[np.ndarray] = (), **facts: Any) -> None:
@@ -75,6 +116,11 @@ def load_saved_model(path: Path) -> Any:
         return tf.saved_model.load(shutil.copytree(str(path), str(Path(folder, "model"))))
 
 
+def signature_of(outputs: Iterable[str]) -> str:
+    """The signature of a SavedModel that gives all these tensors."""
+    return NOVELTY_SIGNATURE if "novelty" in outputs else SIGNATURE
+
+
 class SavedModel:
     """A SavedModel's tensor signature, with or without TF-TRT's operators in it."""
 
@@ -85,7 +131,7 @@ class SavedModel:
         self.device = "GPU" if gpus else "CPU"
         self.inputs, self.outputs, self.constant = inputs, outputs, tf.constant
         self.model = load_saved_model(path)
-        self.function = self.model.signatures[SIGNATURE]
+        self.function = self.model.signatures[signature_of(outputs)]
 
     def __call__(self, *tensors: np.ndarray) -> Tensors:
         found = self.function(**{name: self.constant(tensors[i]) for i, name in enumerate(self.inputs)})
@@ -165,6 +211,16 @@ def stored_sample(bundle: Path) -> Tuple[Dict[str, np.ndarray], Dict[str, np.nda
     return inputs, outputs
 
 
+def stored_answers(bundle: Path, outputs: Dict[str, np.ndarray]) -> Iterator[Tensors]:
+    """The Keras model's `outputs` for the stored input, and then those for each later attempt of `parity`."""
+    yield list(outputs.values())
+    for attempt in range(1, STORED_ATTEMPTS):
+        with np.load(str(bundle / SAMPLE), allow_pickle=False) as sample:
+            answers = [sample[key] for key in (f"{name}.{attempt}" for name in outputs) if key in sample]
+        if answers:
+            yield answers
+
+
 def share_memory() -> None:
     """Keep TensorFlow from reserving all of a Jetson's memory, which the CPU needs too. Call it before the import."""
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -180,9 +236,9 @@ def start(bundle: Path, engine: Optional[str]) -> Tuple[Any, Dict[str, Any]]:
         raise RuntimeError(f"{path} is missing. The bundle's README.txt says how to build it")
     kind: Any = {"tensorrt": TensorRT, "onnxruntime": Onnx}.get(engine, SavedModel)
     network = kind(path, list(inputs), list(outputs))
-    error = difference(network(*inputs.values()), list(outputs.values()))
+    error = parity(network, list(inputs.values()), stored_answers(bundle, outputs), TOLERANCE[engine])
     if error > TOLERANCE[engine]:
-        advice = " Build it again with --fp32" if engine in ("tensorrt", "tf-trt") else ""
+        advice = " Build it again, if need be with --fp32" if engine in ("tensorrt", "tf-trt") else ""
         raise RuntimeError(
             f"{path} is off by {error:.2g} on the stored sample; the limit is {TOLERANCE[engine]}.{advice}"
         )
