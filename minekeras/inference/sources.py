@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,7 +32,7 @@ class Source:
     session: str = ""  # What a broker knows this input by, from one start to the next.
     # Its reader fills in the rest.
     live: bool = False  # Whether what it gives can never be read again.
-    rate: Fraction = Fraction(0)  # Frames a second.
+    rate: float = 0.0  # Frames a second.
     counts: Counter[str] = field(default_factory=Counter)  # frames, dropped, reconnects, skipped
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 import minekeras
 from minekeras import UserError
+from minekeras.tasks.texture.predictor import TexturePredictor
 
 
 def test_rows_and_masks_match_the_python_result(trained, tmp_path):
@@ -69,3 +71,18 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """
     done = subprocess.run([sys.executable, "-c", code, trained.path, scenes, tmp_path / "out"], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize(("codes", "advised"), [(["dark", None], False), (["dark", "blurred", "dark", None], True)])
+def test_untrusted_rows_are_counted_and_advice_comes_if_they_are_most(codes, advised, tmp_path, monkeypatch, capsys):
+    def predict(predictor, image):
+        code, result = codes[image[0, 0, 0]], real(predictor, image)
+        return result.withheld(f"{code}: check it") if code else result
+
+    real = TexturePredictor.predict
+    monkeypatch.setattr(TexturePredictor, "predict", predict)
+    for index in range(len(codes)):
+        save(tmp_path / f"in/{index}.png", np.full((64, 64, 3), index, np.uint8))
+    done = minekeras.predict("texture", tmp_path / "in", tmp_path / "out", trust_check=False)
+    assert (done.rows, done.untrusted) == (len(codes), Counter(filter(None, codes)))
+    assert ("train on your own frames" in capsys.readouterr().err) == advised

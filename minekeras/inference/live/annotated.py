@@ -7,6 +7,7 @@ from pathlib import Path
 from minekeras.inference.live.retention import Retention
 from minekeras.inference.sinks import Prediction, Sink
 from minekeras.inference.sources import Source
+from minekeras.io.capture import frame_rate
 from minekeras.io.outputs import OutputFolder
 from minekeras.io.video import VideoWriter, encodable
 
@@ -49,7 +50,7 @@ class VideoFiles(Sink):
         part, time = self._parts[source], prediction.rows[0]["time"]
         if not part.writer:
             file = self._folder.create(self._path(source), recorded=not source.live)
-            part.writer, part.end = VideoWriter(file, source.rate), time + _PART_SECONDS
+            part.writer, part.end = VideoWriter(file, frame_rate(source.rate)), time + _PART_SECONDS
         part.writer.add(prediction.prepared.get(self) or encodable(prediction.draw()), time)
 
     def end(self, source: Source) -> None:

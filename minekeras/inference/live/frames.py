@@ -66,7 +66,7 @@ def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: 
     """Predict every frame of a file, or the newest frames of a camera or stream until told to stop."""
     assert source.place is not None
     video = (connect := partial(open_frames, source.place, predictor.preprocessing.get("bit_depth")))()
-    source.live, source.rate = video.endless, video.rate
+    source.live, source.rate = video.endless, float(video.rate)
 
     def predict(frame: Frame, **fields: Any) -> Prediction:
         image = frame.rgb()
