@@ -31,6 +31,13 @@ class Scorer[S: Sample](ABC):
     def summarise(self, tallies: Sequence[Any]) -> dict[str, Any]:
         """The scores of these samples together."""
 
+    def trusted_part(self, sample: S, result: Any, tally: Any) -> tuple[Any | None, int, int]:
+        """The tally of what is trusted in `result` (None if nothing is), how many answers that is, and of how many.
+
+        `tally` is that of the network's whole answer.
+        """
+        return (tally, 1, 1) if result.trusted else (None, 0, 1)
+
     def unit(self, sample: S) -> str:
         """Samples of one unit are not independent, so the bootstrap draws them together."""
         return sample.name

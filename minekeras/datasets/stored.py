@@ -33,7 +33,10 @@ def class_finder(classes: Sequence[str]) -> Callable[[object], int]:
 
 
 class StoredRows[T]:
-    """The rows without errors, each passed through `parse`. `expected` says what a row must hold."""
+    """The rows without errors, each passed through `parse`. `expected` says what a row must hold.
+
+    An untrusted row is read as its `guess`, so that saved results score as the model does.
+    """
 
     def __init__(self, folder: Path, parse: Callable[[dict[str, Any]], T], expected: str) -> None:
         self.path = folder / RESULTS
@@ -41,7 +44,7 @@ class StoredRows[T]:
         for number, line in enumerate(read_text(self.path).splitlines(), 1):
             with reading(Path(f"{self.path}: line {number}"), f"one JSON object with source, {expected}"):
                 if line.strip() and not (row := json.loads(line)).get("error"):
-                    self._rows[row["source"].replace("\\", "/").rstrip("/")].append(parse(row))
+                    self._rows[row["source"].replace("\\", "/").rstrip("/")].append(parse(row | (row.get("guess") or {})))
         self._sources: dict[str | Path, list[str]] = defaultdict(list)
         for source in self._rows:
             for key in _keys(folder / source, source):

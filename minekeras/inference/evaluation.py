@@ -1,10 +1,10 @@
 """`evaluate`: score a model, or another tool's output, against labelled data."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from minekeras.concurrency.parallel import attempt_each
 from minekeras.console import counted, say
@@ -21,18 +21,50 @@ from minekeras.scores.bootstrap import interval
 from minekeras.tasks import task_spec
 
 
-def tally_all(scorer: Scorer[Any], samples: Sequence[Sample], result_of: Callable[[Sample], Any]) -> list[Any]:
-    """The tally of the network's answer for each sample, trusted or not.
+class Scored(NamedTuple):
+    """What is kept of one sample's result."""
 
-    One that fails stops the scoring: leaving it out would flatter the score.
-    """
-    outcomes = attempt_each(lambda sample: scorer.tally(sample, result_of(sample).raw), samples)
-    tallies = []
-    for outcome in counted(outcomes, "scoring", len(samples)):
+    tally: Any  # Of the network's answer, trusted or not.
+    trusted_tally: Any | None
+    trusted: int  # Of its `answers`, which are more than one only for a recording.
+    answers: int
+    reason: str | None
+
+
+def _for_all[T](score: Callable[[Sample], T], samples: Sequence[Sample]) -> list[T]:
+    """A sample that fails stops the scoring: leaving it out would flatter the score."""
+    found = []
+    for outcome in counted(attempt_each(score, samples), "scoring", len(samples)):
         if isinstance(outcome, UserError):
             raise outcome
-        tallies.append(outcome)
-    return tallies
+        found.append(outcome)
+    return found
+
+
+def tally_all(scorer: Scorer[Any], samples: Sequence[Sample], result_of: Callable[[Sample], Any]) -> list[Any]:
+    """The tally of the network's answer for each sample, trusted or not."""
+    return _for_all(lambda sample: scorer.tally(sample, result_of(sample).raw), samples)
+
+
+def score_all(scorer: Scorer[Any], samples: Sequence[Sample], result_of: Callable[[Sample], Any]) -> list[Scored]:
+    """`tally_all`, with what was trusted."""
+
+    def score(sample: Sample) -> Scored:
+        result = result_of(sample)
+        tally = scorer.tally(sample, result.raw)
+        return Scored(tally, *scorer.trusted_part(sample, result, tally), result.reason)
+
+    return _for_all(score, samples)
+
+
+def trust_scores(scorer: Scorer[Any], scored: Sequence[Scored], score: str) -> dict[str, Any]:
+    """The share of answers that are trusted, the main score on those, and how many samples each reason's code has."""
+    kept = [each.trusted_tally for each in scored if each.trusted_tally is not None]
+    return {
+        "trusted_share": sum(each.trusted for each in scored) / max(1, sum(each.answers for each in scored)),
+        f"trusted_{score}": scorer.summarise(kept)[score] if kept else None,
+        "untrusted": dict(Counter(each.reason.partition(":")[0] for each in scored if each.reason).most_common()),
+    }
 
 
 def scores_with_interval(
@@ -64,6 +96,9 @@ def unseen_samples(dataset: Dataset[Any], manifest: Manifest | None) -> list[Sam
 def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = None, **options: Any) -> dict[str, Any]:
     """Score on `test/`, else `val/`, else all of `data`, leaving out whatever the model was trained on.
 
+    The scores are of the network's answer on every sample, trusted or not. `trusted_share`, the main score on the
+    trusted samples (such as `trusted_miou`) and the `untrusted` samples' reasons come after them.
+
     With `predictions`, `model` is the name of a task, and the results in that folder are scored instead.
     """
     manifest = None
@@ -84,12 +119,14 @@ def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = Non
     validated_on = set(manifest.split["val"].values()) if manifest else set()
     scorer = task.scorer(dataset, options, manifest)
     result_of = loaded.predict_sample if predictions is None else scorer.stored_results(Path(predictions))
+    scored, score = score_all(scorer, samples, result_of), task.spec.score
     return {
         "task": task.spec.name,
         "split": split,
         "n": len(samples),
         "left_out_as_trained_on": len(dataset.splits[split]) - len(samples),
         "used_to_pick_checkpoint": sum(sample.digest in validated_on for sample in samples),
-        **scores_with_interval(scorer, samples, tally_all(scorer, samples, result_of), task.spec.score),
+        **scores_with_interval(scorer, samples, [each.tally for each in scored], score),
+        **(trust_scores(scorer, scored, score) if manifest and loaded.takes and loaded.checks_trust else {}),
         "problems": dataset.problems,
     }

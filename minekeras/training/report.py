@@ -1,4 +1,4 @@
-"""A run's `report.html`: scores, curves, and its best and worst validation predictions."""
+"""A run's `report.html`: scores, curves, and its best, worst and untrusted validation predictions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -8,11 +8,12 @@ import numpy as np
 from minekeras.contracts.predictor import Predictor
 from minekeras.contracts.task import Scorer
 from minekeras.datasets.sample import Sample
-from minekeras.inference.evaluation import scores_with_interval, tally_all
+from minekeras.imaging.tags import mark_untrusted
+from minekeras.inference.evaluation import score_all, scores_with_interval, trust_scores
 from minekeras.reports import pages
 from minekeras.runs.manifest import Manifest
 
-SHOWN = 3
+SHOWN, UNTRUSTED_SHOWN = 3, 6
 
 
 def write_report(
@@ -25,8 +26,10 @@ def write_report(
 ) -> dict[str, Any]:
     """Score the exported model on the validation samples, write the page, and return the scores."""
     spec = model.task.spec
-    tallies = tally_all(scorer, validation, model.predict_sample)
+    scored = score_all(scorer, validation, model.predict_sample)
+    tallies = [each.tally for each in scored]
     scores = scores_with_interval(scorer, validation, tallies, spec.score)
+    scores |= trust_scores(scorer, scored, spec.score) if model.takes else {}
 
     plotted = [name for name in history[-1] if name not in ("epoch", "step", "seconds")]
     curves = pages.curves("epoch", [row["epoch"] for row in history], {n: [row[n] for row in history] for n in plotted})
@@ -45,8 +48,18 @@ def write_report(
     for title, group in (("Best predictions", best), ("Worst predictions", ranked[len(best) :][::-1][:SHOWN])):
         parts += [pages.heading(title)] if group else []
         for score, sample in group:
-            image, legend = scorer.picture(sample, model.predict_sample(sample))
+            image, legend = scorer.picture(sample, model.predict_sample(sample).raw)
             parts.append(pages.picture(image, f"{sample.name}: {spec.score} {score:.3f}. {legend}"))
+
+    if untrusted := [(sample, each.reason) for sample, each in zip(validation, scored, strict=True) if each.reason]:
+        parts += [
+            pages.heading("Not trusted"),
+            pages.paragraph(f"The trust check withholds answers for {len(untrusted)} of {len(validation)} samples."),
+        ]
+    for sample, reason in untrusted[:UNTRUSTED_SHOWN]:
+        result = model.predict_sample(sample)
+        image, legend = scorer.picture(sample, result.raw if model.takes == "image" else result)
+        parts.append(pages.picture(mark_untrusted(image, reason), f"{sample.name}: {reason}. {legend}"))
 
     facts = {"classes": manifest.classes, "training samples": len(manifest.split["train"]), "seed": manifest.seed}
     parts += [

@@ -13,7 +13,9 @@ def test_a_model_and_its_saved_predictions_score_alike(trained, scenes, tmp_path
     minekeras.predict(trained, scenes / "test/images", tmp_path)
     assert (direct["split"], direct["n"]) == ("test", 4)
     assert direct["miou"] > 0.8
-    assert minekeras.evaluate("segment", scenes, predictions=tmp_path) == direct
+    unchecked = minekeras.evaluate(trained, scenes, trust_check=False)
+    assert minekeras.evaluate("segment", scenes, predictions=tmp_path) == unchecked
+    assert direct == unchecked | {"trusted_share": 1, "trusted_miou": direct["miou"], "untrusted": {}}
 
 
 def test_training_files_are_left_out_under_any_name(trained, scenes, tmp_path):
