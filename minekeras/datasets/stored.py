@@ -44,7 +44,8 @@ class StoredRows[T]:
         for number, line in enumerate(read_text(self.path).splitlines(), 1):
             with reading(Path(f"{self.path}: line {number}"), f"one JSON object with source, {expected}"):
                 if line.strip() and not (row := json.loads(line)).get("error"):
-                    self._rows[row["source"].replace("\\", "/").rstrip("/")].append(parse(row | (row.get("guess") or {})))
+                    source = row["source"].replace("\\", "/").rstrip("/")
+                    self._rows[source].append(parse(row | (row.get("guess") or {})))
         self._sources: dict[str | Path, list[str]] = defaultdict(list)
         for source in self._rows:
             for key in _keys(folder / source, source):
