@@ -72,6 +72,26 @@ def test_cameras_drop_frames_and_come_back(seen, monkeypatch, tmp_path):
     assert done.dropped == dropped > 10
 
 
+def test_a_frozen_camera_is_untrusted_and_marked_but_a_file_of_it_is_not(monkeypatch, tmp_path):
+    def still(camera):
+        time.sleep(0.05)
+        return True, picture
+
+    picture, real = scene(0, size=(320, 240))[0], TexturePredictor.predict
+    monkeypatch.setattr(TexturePredictor, "predict", lambda *given: real(*given).raw)  # No other check has a say.
+    monkeypatch.setattr("minekeras.trust.frozen.PATIENCE", 0.3)
+    monkeypatch.setattr(Webcam, "read", still)
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    done = minekeras.predict("texture", 0, tmp_path / "live", frames=12)
+    first, *_, last = rows(tmp_path / "live")
+    assert (first["trusted"], last["label"], list(done.untrusted)) == (True, "unknown", ["frozen"])
+    with closing(Video(tmp_path / "live" / last["video"])) as video:
+        plain, *_, marked = (frame.rgb().astype(int) for frame in video)
+    assert np.mean(np.abs(marked - plain) > 40) > 0.02
+    assert minekeras.predict("texture", 0, tmp_path / "raw", frames=12, trust_check=False).untrusted == {}
+    assert minekeras.predict("texture", tmp_path / "raw/videos", tmp_path / "file").untrusted == {}
+
+
 def test_a_camera_keeps_only_its_newest_videos(monkeypatch, tmp_path):
     def noise(camera):
         time.sleep(0.01)

@@ -18,6 +18,7 @@ from minekeras.inference.sinks import Prediction, Sink
 from minekeras.inference.sources import Source
 from minekeras.io.addresses import Address
 from minekeras.io.capture import Capture, Frame, Frames
+from minekeras.trust.frozen import FrozenCheck
 
 
 def open_frames(place: Path | Address | int, bit_depth: int | None = None) -> Frames:
@@ -67,6 +68,7 @@ def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: 
     assert source.place is not None
     video = (connect := partial(open_frames, source.place, predictor.preprocessing.get("bit_depth")))()
     source.live, source.rate = video.endless, float(video.rate)
+    frozen = FrozenCheck() if source.live and predictor.checks_trust else None  # A file may show a still scene.
 
     def predict(frame: Frame, **fields: Any) -> Prediction:
         image = frame.rgb()
@@ -74,6 +76,8 @@ def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: 
             result = predictor.predict(image)
         except UserError as error:
             raise UserError(f"{source.name}: frame {frame.number}: {error}") from None
+        if frozen and (reason := frozen.see(image, frame.time)) and result.trusted:
+            result = result.withheld(reason)
         rows = [{"frame": frame.number, "time": round(frame.time, 6), **row, **fields} for row in result.rows()]
         pictures = result.pictures(image, "saved" if reading.pictures else "none")
         sink.prepare(prediction := Prediction(source, rows, pictures, partial(result.draw, image)))
