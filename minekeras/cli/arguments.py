@@ -12,7 +12,6 @@ from minekeras.deploy.server.options import SERVE_OPTIONS
 from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS
 from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
-from minekeras.io.addresses import without_secrets
 from minekeras.tasks import TASKS, task_spec
 from minekeras.training.settings import SETTING_OPTIONS
 from minekeras.workflows.reproduce.options import REPRODUCE_OPTIONS, papers, task_options
@@ -23,7 +22,6 @@ _LOADABLE = "a run folder, an export, or the name of a starter model"
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        message = " ".join(map(without_secrets, message.split(" ")))  # It may repeat a URL.
         raise UserError(f"{message} (see {self.prog} --help)")
 
 

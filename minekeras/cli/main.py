@@ -10,6 +10,7 @@ from typing import Any
 import minekeras
 from minekeras.cli.arguments import parse
 from minekeras.errors import NO_MEMORY, UserError, out_of_memory
+from minekeras.io.addresses import hide_urls
 
 MISTAKE, INTERRUPTED = 2, 130
 _WIDE = 100  # Characters.
@@ -63,22 +64,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows code page cannot spell every file name.
-    arguments = {}
+    words, arguments = sys.argv[1:] if argv is None else argv, {}
     try:
-        arguments = parse(sys.argv[1:] if argv is None else argv)
+        arguments = parse(words)
         return _run(arguments)
     except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
+        message = str(error)
     except OSError as error:
         place = error.filename2 or error.filename or (arguments.get("out") if error.errno in _NO_ROOM else None)
-        print(f"error: {f'{place}: ' if place else ''}{error.strerror or error}", file=sys.stderr)
+        message = f"{f'{place}: ' if place else ''}{error.strerror or error}"
     except Exception as error:
         if not out_of_memory(error):
             raise
-        print(f"error: {NO_MEMORY}", file=sys.stderr)
+        message = NO_MEMORY
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return INTERRUPTED
+    print(f"error: {hide_urls(message, words)}", file=sys.stderr)
     return MISTAKE
 
 

@@ -107,9 +107,11 @@ class Task[S: Sample](ABC):
         """Refuse a graph of other shapes. Users bring models of their own, swap files, and edit classes."""
         (takes, gives), inputs, (output, *_) = self.signature(manifest), list(inputs), outputs
         if not (len(inputs) == len(takes) and all(map(matches, [*inputs, output], [*takes, gives], strict=True))):
+            fault = "the model is not the one that its manifest describes" if isinstance(name, Path) else "does not fit"
             raise UserError(
-                f"{name}: is not the {self.spec.name} model that is expected. It must take {spelled(*takes)} and give "
-                f"{spelled(gives)}, but it takes {spelled(*inputs)} and gives {spelled(output)}"
+                f"{name}: {fault}. "
+                f"A {self.spec.name} model must take {spelled(*takes)} and give {spelled(gives)}, but this one takes "
+                f"{spelled(*inputs)} and gives {spelled(output)}"
             )
 
     @abstractmethod

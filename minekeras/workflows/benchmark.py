@@ -15,7 +15,19 @@ from minekeras.io.files import PathLike
 def benchmark(model: PathLike, source: PathLike | None = None, **options: Any) -> dict[str, Any]:
     """Time loading, `predict` with everything included, and the network alone.
 
-    The input is the file `source` (reading it is then part of the time), or a simulated one of the training size.
+    Args:
+        model: A run folder, an export, or the name of a starter.
+        source: A file to time, whose reading is then part of the time. The default is a simulated input of the
+            training size.
+        **options: The flags of `predict` that belong to the task or the engine.
+
+    Returns:
+        The device, the network's input shapes, and the times in milliseconds.
+
+    Example:
+        >>> times = minekeras.benchmark("texture")
+        >>> times["network_input"], times["median_ms"] <= times["p95_ms"]
+        ([[1, 48, 48, 3]], True)
     """
     start = time.perf_counter()
     loaded = load(model, **options)

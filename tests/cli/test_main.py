@@ -35,7 +35,7 @@ def test_text_output(scenes, capsys):
         ("train segment {tmp} --out {tmp}/run --epochs many", "invalid int"),
         ("predict {tmp} x.png --out {tmp}/out", "not a run folder"),
         ("predict {run} {tmp} --out {tmp}/out", "holds no file"),
-        ("predict {run} ftp://me:secret@127.0.0.1/1 --out {tmp}/out", "error: ftp://127.0.0.1/1: must start with"),
+        ("predict {run} ftp://me:secret@127.0.0.1/1 --out {tmp}/out", "error: ftp://127.0.0.1/...: must start with"),
         ("simulate segment {run}", "not empty"),
         ("simulate segment {run}/model.onnx/inside", "model.onnx"),
     ],
@@ -45,3 +45,16 @@ def test_a_mistake_gets_one_message(trained, tmp_path, capsys, line, message):
     out, err = capsys.readouterr()
     assert (out, len(err.splitlines())) == ("", 1)
     assert message in err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["evaluate", "rtsp://a:hunter2@127.0.0.1/hunter2", "x"],
+        ["predict", "segment", "--out", "o", "--mqt=mqtt://a:my hunter2@127.0.0.1"],
+        ["check", "segment", "https://127.0.0.1/data?jwt=hunter2"],
+    ],
+)
+def test_a_url_in_the_wrong_place_keeps_its_secrets(words, capsys):
+    assert main(words) == 2
+    assert "hunter2" not in capsys.readouterr().err
