@@ -48,8 +48,10 @@ def test_a_hot_spot_neither_spreads_nor_burns_out(starter, face):
 
 
 def test_a_still_scene_does_not_flicker(starter, face):
+    """The eye sees a change of about 1% in luminance (Weber's fraction), which goes as the level to the power 2.2."""
     rng = np.random.default_rng(0)
-    assert np.std([starter.predict(add_gaussian(face // 8, 0.015, rng)).image.mean() for _ in range(10)]) < 1
+    levels = np.array([starter.predict(add_gaussian(face // 8, 0.015, rng)).image.mean() for _ in range(10)])
+    assert np.std(levels**2.2) < 0.01 * np.mean(levels**2.2)
 
 
 def test_the_starter_on_real_pairs(starter, real_data):

@@ -60,7 +60,8 @@ def test_any_size_gives_a_mask_of_that_size(trained, shape):
 def test_the_starter_segments_real_photographs(real_data):
     scores = minekeras.evaluate("segment", real_data / "coal-gangue")
     assert (scores["split"], scores["n"]) == ("test", 36)
-    assert scores["miou"] > 0.8
+    # New photographs must score as the validation ones promised: no lower than their 95% interval reaches.
+    assert scores["miou"] > max(0.8, minekeras.load("segment").manifest.scores["miou_interval"][0])
 
 
 def test_the_starter_survives_the_dark(real_data):
