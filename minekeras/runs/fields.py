@@ -32,7 +32,10 @@ def require(holds: object, field: str, fault: str) -> None:
 def _unknown(stored: Any, known: Any, place: str) -> Iterator[str]:
     if isinstance(stored, dict) and isinstance(known, dict):
         for name, value in stored.items():
-            yield from _unknown(value, known[name], f"{place}.{name}") if name in known else [f"{place}.{name}"]
+            if name not in known:
+                yield f"{place}.{name}"
+            elif value != known[name]:
+                yield from _unknown(value, known[name], f"{place}.{name}")
     elif isinstance(stored, list) and stored and isinstance(stored[0], dict):
         for index, pair in enumerate(zip(stored, known, strict=True)):
             yield from _unknown(*pair, f"{place}[{index}]")

@@ -3,6 +3,7 @@
 import io
 import tempfile
 import warnings
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import onnx
 import tensorflow as tf
 from tensorflow.lite.python.schema_py_generated import BuiltinOperator
+from tensorflow.lite.tools.flatbuffer_utils import convert_object_to_bytearray, read_model_from_bytearray
 
 from minekeras.console import muted_stderr
 from minekeras.deploy.exports import encoded
@@ -19,6 +21,7 @@ from minekeras.deploy.exports.quantise import Feeds
 from minekeras.deploy.signatures import ENCODED, IMAGE_BYTES, WITH_NOVELTY
 from minekeras.inference.device import runner
 from minekeras.io.images import encode_image
+from minekeras.runs.manifest import NOVELTY
 from minekeras.training.graph import rename_outputs
 
 # What TFLite may compute in 8 bits. Other arithmetic works out gains and positions, whose range calibration may not
@@ -51,6 +54,20 @@ def write_onnx(job: Job) -> None:
     onnx.save(rename_outputs(graph, list(job.export.outputs)), job.folder.onnx)
 
 
+def _of_novelty(content: bytes) -> list[str]:
+    """The tensors of the layers that work out `novelty`. Its small differences need more than 8 bits."""
+    names = (tensor.name.decode() for tensor in read_model_from_bytearray(content).subgraphs[0].tensors)
+    return [name for name in names if NOVELTY in name]
+
+
+def _in_order(content: bytes, tensors: Iterable[str]) -> bytes:
+    """With its outputs in this order, for clients that take them by index. The converter's is arbitrary."""
+    model = read_model_from_bytearray(content)
+    indices = {output.name.decode(): output.tensorIndex for output in model.signatureDefs[0].outputs}
+    model.subgraphs[0].outputs = [indices[name] for name in tensors]
+    return bytes(convert_object_to_bytearray(model))
+
+
 def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
     """A TFLite file of fixed shapes and built-in operators.
 
@@ -65,15 +82,18 @@ def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
         forward = named(frozen(job.model, job.fixed_inputs), job.export.outputs)
         write_saved_model({runner.SIGNATURE: forward}, Path(folder))
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        exact = converter.convert()
         if not feeds:
-            job.folder.tflite.write_bytes(converter.convert())
+            job.folder.tflite.write_bytes(_in_order(exact, job.export.outputs))
             return
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: (dict(zip(job.fixed_inputs, x, strict=True)) for x in feeds)
         others = set(filter(str.isupper, vars(BuiltinOperator))) - (_LAYERS | _JOINS if bold else _LAYERS)
-        options = tf.lite.experimental.QuantizationDebugOptions(denylisted_ops=sorted(others))
+        options = tf.lite.experimental.QuantizationDebugOptions(
+            denylisted_ops=sorted(others), denylisted_nodes=_of_novelty(exact)
+        )
         warnings.simplefilter("ignore")  # The converter warns of its own use of an old interpreter.
         selective = tf.lite.experimental.QuantizationDebugger(
             converter=converter, debug_dataset=converter.representative_dataset, debug_options=options
         )
-        job.folder.tflite.write_bytes(selective.get_nondebug_quantized_model())
+        job.folder.tflite.write_bytes(_in_order(selective.get_nondebug_quantized_model(), job.export.outputs))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from minekeras.contracts.scanning import scan, training_samples, training_splits
 from minekeras.datasets.sample import Sample
 from minekeras.deploy.exports.formats import write_tflite
 from minekeras.deploy.exports.job import Feed, Job
+from minekeras.deploy.exports.novelty import Refit, refit
 from minekeras.deploy.exports.quantise import quantise_onnx
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.exported import open_network
 from minekeras.inference.timing import timings
 from minekeras.runs.graph import Engine, Wrapped
+from minekeras.runs.manifest import NOVELTY
 
 POINT = 0.01  # Of a score from 0 to 1. Of a larger one, such as decibels, it is this share.
 CALIBRATION_SAMPLES, INPUTS_A_SAMPLE, CALIBRATION_VALUES = 64, 8, 2**26
@@ -107,44 +109,78 @@ class Trial:
             )
         return {"score": score, "ms": float(np.median(timings(lambda: network(*feed), TIMING_SECONDS)))}
 
+    def refit(self, network: Engine) -> Refit | None:
+        """The threshold of `novelty` for a graph in 8 bits, if it has that output."""
+        if NOVELTY not in network.outputs:
+            return None
+        picked = [self.validation[i] for i in _spread(len(self.validation), CALIBRATION_SAMPLES)]
+        images = [feed[0][0] for feed in (*self.feeds, *self._record(picked))]
+        threshold = self.source.manifest.trust["novelty"]["threshold"]
+        return refit(self.source.network, network, threshold, images)
+
+
+class Attempt(NamedTuple):
+    """One graph in 8 bits. The best sorts first."""
+
+    fails: bool
+    lost: float
+    plan: str
+    after: dict[str, float]
+    novelty: Refit | None
+    content: bytes
+
+
+def _refusal(best: Attempt, name: str, before: float, allowed: float) -> str:
+    if best.lost > allowed or not best.novelty:
+        return f"takes {name} from {before:.4f} to {best.after['score']:.4f}, a loss of over a point ({allowed:.2g})"
+    return (
+        f"spoils the trust check, which would pass {best.novelty.still_trusted:.0%} of sound images and refuse "
+        f"{best.novelty.still_refused:.0%} of spoiled ones"
+    )
+
 
 def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
-    """Replace the job's graph by one in 8 bits: a bold one if that loses at most a point, or else a cautious one."""
+    """Replace the job's graph by one in 8 bits: a bold one if that loses little enough, or else a cautious one."""
     spec, lite = job.source.task.spec, job.export.format == "tflite"
     file = job.folder.tflite if lite else job.folder.onnx
     before = trial.measure(open_network(job.folder, job.export), job.sample)
     say(f"float32: {spec.score} {before['score']:.4f} on {len(trial.validation)} samples, {before['ms']:.2f} ms")
-    allowed, original, tries = POINT * max(1, abs(before["score"])), file.read_bytes(), []
-    for bold, extent in ((True, "bold"), (False, "cautious")):
+    allowed, original, attempts = POINT * max(1, abs(before["score"])), file.read_bytes(), []
+    for bold, plan in ((True, "bold"), (False, "cautious")):
         if lite:
             write_tflite(job, trial.feeds, bold)
         elif content := quantise_onnx(original, trial.feeds, bold):
             file.write_bytes(content)
         else:
             continue
-        after = trial.measure(open_network(job.folder, job.export), job.sample)
-        say(f"int8, {extent}: {spec.score} {after['score']:.4f}, {after['ms']:.2f} ms")
+        network = open_network(job.folder, job.export)
+        after, novelty = trial.measure(network, job.sample), trial.refit(network)
+        say(f"int8, {plan}: {spec.score} {after['score']:.4f}, {after['ms']:.2f} ms")
+        if novelty:
+            say(f"  still trusted: {novelty.still_trusted:.0%}; still refused: {novelty.still_refused:.0%}")
         lost = (before["score"] - after["score"]) * (1 if spec.higher_is_better else -1)
-        tries.append((lost, extent, after, file.read_bytes()))
-        if lost <= allowed:
+        fails = not (lost <= allowed and (novelty is None or novelty.holds))
+        attempts.append(Attempt(fails, lost, plan, after, novelty, file.read_bytes()))
+        if not fails:
             break
-    if not tries:
+    if not attempts:
         raise UserError(f"{job.source.run.path}: has no convolution, so --int8 has nothing to speed up")
-    lost, extent, after, content = min(tries, key=lambda each: each[0])
-    if not (lost <= allowed or keep):
+    best = min(attempts)
+    if best.fails and not keep:
         raise UserError(
-            f"{job.source.run.path}: nothing was exported, as --int8 takes {spec.score} from {before['score']:.4f} to "
-            f"{after['score']:.4f}, a loss of over a point ({allowed:.2g}). Pass --keep to have it anyway"
+            f"{job.source.run.path}: nothing was exported, as --int8 "
+            f"{_refusal(best, spec.score, before['score'], allowed)}. Pass --keep to have it anyway"
         )
-    file.write_bytes(content)
-    if after["ms"] >= before["ms"]:
+    file.write_bytes(best.content)
+    if best.after["ms"] >= before["ms"]:
         say("note: on this computer the int8 model is no faster")
     return {
         "score": spec.score,
         "n": len(trial.validation),
-        "plan": extent,
+        "plan": best.plan,
         "score_before": before["score"],
-        "score_after": after["score"],
+        "score_after": best.after["score"],
         "ms_before": before["ms"],
-        "ms_after": after["ms"],
+        "ms_after": best.after["ms"],
+        **({"novelty": best.novelty._asdict()} if best.novelty else {}),
     }

@@ -113,6 +113,8 @@ def export(model: PathLike, out: PathLike, format: str = "onnx", force: bool = F
             scratch = RunFolder(path)
             made, difference = make(source, scratch, made, frame, options.get("data"), options.get("keep", False))
             manifest = replace(without_folders(source.manifest, spec), export=made, files=scratch.hashes(made))
+            if made.int8 and "novelty" in made.int8:
+                manifest.trust["novelty"]["threshold"] = made.int8["novelty"]["threshold"]
             manifest.write(scratch.manifest)
             if format == "savedmodel":
                 write_bytes(SavedModelFolder(scratch.version(made.version)).manifest, scratch.manifest.read_bytes())
