@@ -1,6 +1,6 @@
 """The two steps of section 3.3 of RCEAU-Net's paper that come before labelling. Neither changes or deletes a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from minekeras.console import say
 from minekeras.datasets.splits import NEAR_COPY, image_signature
 from minekeras.geometry.lines import Line, line_error
 from minekeras.imaging.scaling import resize
-from minekeras.io.images import read_image, write_image
+from minekeras.io.images import is_grey, read_image, write_image
 from minekeras.io.writing import write_bytes
 from minekeras.tasks.laser.paper import enhance_red
 from minekeras.tasks.laser.result import Beams
@@ -20,6 +20,10 @@ from minekeras.tasks.laser.result import Beams
 Named = Sequence[tuple[Path, str]]  # Each file, with a name for its output that no other has.
 BLOCKED = 0.4  # A frame is blocked if it shows detail in less than this share of the typical frame's area.
 MOVED = 0.005  # A beam has moved if it did so by this share of the frame's longer side.
+WIDEST = 0.04  # Of a white beam, as a share of the same.
+CONTRAST = 25  # Levels by which it is brighter than its surroundings, at the least.
+GLARING = 200  # The level from which a white line stands out as light.
+FEW = 0.25  # If fewer of the frames show a beam, the beams may be faint and white.
 
 
 def _each[T](work: Callable[[Path, str], T], files: Named) -> tuple[list[T], list[str]]:
@@ -46,12 +50,29 @@ class _Look(NamedTuple):
     side: int
 
 
-def _look(path: Path, name: str, predict: Callable[[np.ndarray], Beams]) -> _Look:
+def _views(image: np.ndarray, faint: bool) -> Iterator[np.ndarray]:
+    """The frame, and then versions in which other beams are red, as a model may know no others.
+
+    A white line may also be a pipe or an edge. In a colour frame it counts only if it glares, or with `faint`.
+    """
+    yield image
+    red, green, blue = cv2.split(image)
+    high, low = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    yield cv2.merge([high, low, low])
+    side = max(3, round(max(image.shape) * WIDEST) | 1)
+    behind = cv2.morphologyEx(high, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    lit = (high - behind >= CONTRAST) & (high >= (0 if faint or is_grey(image) else GLARING))
+    behind = np.where(lit, behind, high)
+    yield cv2.merge([high, behind, behind])
+
+
+def _look(path: Path, name: str, predict: Callable[[np.ndarray], Beams], faint: bool) -> _Look:
     image = read_image(path)
     grey = np.log(cv2.cvtColor(resize(image, 128, 128), cv2.COLOR_RGB2GRAY) + np.float32(20))
     edges = np.abs(cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2.5))
     detail = float(np.mean(edges.reshape(16, 8, 16, 8).mean(axis=(1, 3)) > 0.004))
-    return _Look(path, name, image_signature(image), detail, predict(image).lines, max(image.shape))
+    lines = next(filter(None, (predict(view).raw.lines for view in _views(image, faint))), [])
+    return _Look(path, name, image_signature(image), detail, lines, max(image.shape))
 
 
 def _same_beams(first: _Look, second: _Look) -> bool:
@@ -61,7 +82,9 @@ def _same_beams(first: _Look, second: _Look) -> bool:
 
 def filter_frames(files: Named, out: Path | None, predict: Callable[[np.ndarray], Beams]) -> dict[str, Any]:
     """Sort out blocked views, frames without a beam, and near-copies of earlier frames whose beams lie the same."""
-    looks, errors = _each(lambda path, name: _look(path, name, predict), files)
+    looks, errors = _each(lambda path, name: _look(path, name, predict, False), files)
+    if sum(bool(look.lines) for look in looks) < FEW * len(looks):
+        looks = [look if look.lines else _look(look.path, look.name, predict, True) for look in looks]
     typical = np.median([look.detail for look in looks] or [0])
     kept: list[_Look] = []
     signatures, dropped = np.array([look.signature for look in looks], np.float32), []
