@@ -1,6 +1,7 @@
 """From an image to an `Enhancement`."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -9,11 +10,16 @@ from minekeras.contracts.images import ImagePredictor, Outputs
 from minekeras.errors import UserError
 from minekeras.imaging.contrast import clahe
 from minekeras.imaging.scaling import resize
+from minekeras.imaging.tiles import TILE, tiled_bands
 from minekeras.io.images import as_rgb, is_grey
+from minekeras.runs.graph import Engine
+from minekeras.tasks.enhance.large import Halves
 from minekeras.tasks.enhance.result import Enhancement
 from minekeras.tasks.enhance.simulator import dark_face
 
 MAX_PIXELS = 50_000_000
+LARGE_PIXELS = 2_500_000  # A larger frame is run in pieces.
+_POINTWISE = ("gamma", "clahe")
 
 
 def prepared(image: np.ndarray, preprocessing: dict[str, Any]) -> np.ndarray:
@@ -28,6 +34,25 @@ class EnhancePredictor(ImagePredictor[Enhancement]):
         if image.size > 3 * MAX_PIXELS:
             raise UserError(f"the frame is over the limit of {MAX_PIXELS // 10**6} megapixels for enhancement")
         return prepared(image, self.preprocessing)
+
+    @cached_property
+    def _halves(self) -> Halves | None:
+        return Halves.of(self.network) if self.manifest.model == "lite" else None
+
+    def with_network(self, network: Engine) -> Self:
+        other = super().with_network(network)
+        vars(other).pop("_halves", None)
+        return other
+
+    def forward(self, prepared: np.ndarray) -> Outputs:
+        """A large frame gives `uint8`, as its floats alone would take 12 bytes a pixel."""
+        fixed = self.manifest.export.fixed.values() if self.manifest.export else ()
+        if prepared.size > 3 * LARGE_PIXELS and [1, *prepared.shape] not in fixed:
+            if tile := self.preprocessing.get("tile") or (self.manifest.model in _POINTWISE and TILE):
+                return [np.concatenate([*map(cv2.convertScaleAbs, tiled_bands(self.network, prepared, tile))])]
+            if self._halves:
+                return [self._halves(prepared)]
+        return super().forward(prepared)
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Enhancement:
         result = cv2.convertScaleAbs(outputs[0]).reshape(*pixels.shape[:2], 3)  # The graph gives nothing below zero.

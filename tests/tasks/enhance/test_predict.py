@@ -6,8 +6,11 @@ from PIL import Image
 import minekeras
 from minekeras.datasets.scenery import mining_face
 from minekeras.imaging.noise import add_gaussian
+from minekeras.imaging.scaling import resize
+from minekeras.inference.engine import OnnxNetwork
 from minekeras.io.images import read_image
 from minekeras.scores.fidelity import psnr
+from minekeras.tasks.enhance import large, predictor
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +55,19 @@ def test_a_still_scene_does_not_flicker(starter, face):
     rng = np.random.default_rng(0)
     levels = np.array([starter.predict(add_gaussian(face // 8, 0.015, rng)).image.mean() for _ in range(10)])
     assert np.std(levels**2.2) < 0.01 * np.mean(levels**2.2)
+
+
+@pytest.mark.parametrize("size", [(333, 205), (97, 3)])
+def test_a_large_frame_is_run_in_pieces_with_the_same_result(starter, face, size, monkeypatch):
+    ramp = np.linspace(0.05, 0.6, size[0])[:, None]  # Plain tiles would each get an exposure of their own.
+    frame = add_gaussian(resize(face, *size) * ramp, 0.01, np.random.default_rng(0))
+    whole, shapes, run = starter.predict(frame).image, [], OnnxNetwork.__call__
+    monkeypatch.setattr(predictor, "LARGE_PIXELS", 100)
+    monkeypatch.setattr(large, "_TILE", 64)
+    monkeypatch.setattr(OnnxNetwork, "__call__", lambda *given: (shapes.append(given[1].shape), run(*given))[1])
+    errors = np.abs(starter.predict(frame).image.astype(int) - whole)
+    assert errors.max() <= 1 and errors.mean() < 0.001  # Only values that round the other way.
+    assert len(shapes) > 2 and np.max(shapes) <= 128
 
 
 def test_the_starter_on_real_pairs(starter, real_data):
