@@ -1,4 +1,4 @@
-"""PNG files of results, written several times faster than OpenCV does and about as small.
+"""PNG files of results, written about four times as fast as by OpenCV (benchmarks/png_writers.py).
 
 The bytes may differ between processors, so data sets, whose files are known by their hashes, do not use this.
 """
