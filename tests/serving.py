@@ -4,8 +4,10 @@ import base64
 import io
 import os
 import re
+import socket
 import subprocess
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,9 +15,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import requests
+import uvicorn
 from helpers import TONES, command, signals, write_signals
 from PIL import Image
 
+from minekeras.deploy.server.app import make_app
+from minekeras.deploy.server.models import open_models
+from minekeras.deploy.server.work import Limits
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
 
@@ -46,6 +52,21 @@ def serving(*arguments, **environment):
         finally:
             server.kill()
             server.wait()
+
+
+@contextmanager
+def serving_here(model, limits=None, **options):
+    """A server in a thread of this process, so that a test can patch it."""
+    app = make_app(open_models(model, None, options), limits or Limits(2**22, 10**6, 1, 1), None, "127.0.0.1")
+    server = uvicorn.Server(uvicorn.Config(app, http="h11", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener, Client(listener.getsockname()[1]) as client:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield client
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def encoded(image, kind="PNG", **options):

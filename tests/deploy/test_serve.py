@@ -1,3 +1,4 @@
+import html
 import io
 import json
 import tempfile
@@ -5,6 +6,7 @@ import urllib.request
 from http.client import HTTPConnection
 from urllib.error import HTTPError
 
+import jsonschema
 import numpy as np
 import onnxruntime
 import openpyxl
@@ -255,6 +257,28 @@ def test_the_openapi_document_is_valid_and_its_paths_answer(server):
                 in operation["responses"][str(answer.status_code)]["content"]
             )
             assert "://" not in answer.text and str(STARTERS) not in answer.text
+
+
+def test_the_examples_on_the_docs_page_are_right(server):
+    document, page = server.get("/openapi.json").json(), html.unescape(server.get("/docs").text)
+    schemas = document["components"]["schemas"]
+    for schema in schemas.values():
+        for example in schema.get("examples", []):
+            jsonschema.validate(example, schema)
+            assert json.dumps(example) in page
+    body = document["paths"]["/v1/models/{name}:predict"]["post"]["requestBody"]["content"]["application/json"]
+    (call,) = body["schema"]["examples"]
+    assert np.shape(server.post("/v1/models/enhance:predict", json=call).json()["predictions"]) == (1, 1, 2, 3)
+    for name, path in (("Status", "/v1/models/texture"), ("Health", "/health"), ("Error", "/v1/models/face")):
+        assert schemas[name]["examples"] == [server.get(path).json()]
+    jsonschema.validate(server.get("/v1/models").json(), {**document, **schemas["Models"]})
+    result = minekeras.load("texture", trust_check=False).predict(IMAGE)
+    trusted, untrusted = schemas["Row"]["examples"]
+    (row,), (withheld,) = result.rows(), result.withheld(untrusted["reason"]).rows()
+    assert set(trusted) == {"source", *row}
+    assert withheld | {"source": "patch.png", "guess": {key: trusted[key] for key in withheld["guess"]}} == untrusted
+    assert {"trusted", "reason", "guess"} <= set(schemas["Row"]["properties"])
+    assert server.head("/health").ok
 
 
 @pytest.fixture(scope="module")

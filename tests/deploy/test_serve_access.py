@@ -6,22 +6,24 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from unittest.mock import MagicMock
 
+import cv2
 import numpy as np
 import pytest
 import uvicorn
 from helpers import scene
 from PIL import Image
-from serving import Client, b64, encoded, refusal, serving
+from serving import b64, encoded, refusal, serving, serving_here
 
 import minekeras
 from minekeras import UserError
 from minekeras.deploy.server import work
-from minekeras.deploy.server.app import make_app
 from minekeras.deploy.server.models import open_models
 from minekeras.inference.engine import OnnxNetwork
 from minekeras.io.limits import TooLarge
 from minekeras.runs.folder import STARTERS
+from minekeras.tasks.texture.predictor import TexturePredictor
 
 PNG = encoded(scene(0)[0])
 UPLOAD = "/v1/models/texture:upload"
@@ -106,15 +108,9 @@ def held(monkeypatch):
     """A server with one worker and a queue of one, whose network waits for `go`, and the list of its calls."""
     go, calls, run = threading.Event(), [], OnnxNetwork.__call__
     monkeypatch.setattr(OnnxNetwork, "__call__", lambda *given: (calls.append(1), go.wait(20), run(*given))[2])
-    app = make_app(open_models("texture", None, {}), work.Limits(2**20, 10**6, 1, 1), None, "127.0.0.1")
-    server = uvicorn.Server(uvicorn.Config(app, http="h11", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener, Client(listener.getsockname()[1]) as client:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
+    with serving_here("texture", work.Limits(2**20, 10**6, 1, 1)) as client:
         yield client, go, calls
         go.set()
-        server.should_exit = True
-        thread.join()
 
 
 def sent(client, body, length=None):
@@ -173,3 +169,51 @@ def test_a_failing_engine_is_a_500_that_names_no_file(held, monkeypatch):
     monkeypatch.setattr(OnnxNetwork, "__call__", fail)
     assert "plant" not in refusal(held[0].post(UPLOAD, data=PNG, headers={"Connection": "close"}), 500)
     assert "plant" not in refusal(held[0].post("/v1/models/texture:predict", json={"inputs": [[[[0, 0, 0]]]]}), 500)
+
+
+def test_a_body_that_only_drips_is_cut_off(monkeypatch):
+    monkeypatch.setattr(work, "STALL_SECONDS", 0.3)
+    with serving_here("texture") as client, sent(client, b"x", 1000) as connection:
+        for _ in range(20):
+            connection.send(b"x")
+            time.sleep(0.03)
+        connection.sock.settimeout(0.1)  # The answer is there already, though the body never paused.
+        assert connection.getresponse().status == 408
+
+
+def test_a_lack_of_memory_gives_503_and_no_traceback(monkeypatch, caplog):
+    with serving_here("texture") as client:
+        monkeypatch.setattr(OnnxNetwork, "__call__", lambda *_: cv2.resize(np.zeros((1, 1)), (2**28, 2**28)))
+        assert "out of memory" in refusal(client.post(UPLOAD, data=PNG), 503)
+        call = {"signature_name": "serving_image", "instances": [b64(PNG)]}
+        assert "out of memory" in refusal(client.post("/v1/models/texture:predict", json=call), 503)
+    assert "Traceback" not in caplog.text
+
+
+def test_fastapi_reports_to_no_opentelemetry_provider(monkeypatch):
+    provider, configured = MagicMock(), MagicMock()
+    monkeypatch.setenv("FASTAPI_OTEL_AUTO_CONFIGURE", "true")
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+    monkeypatch.setattr("opentelemetry.metrics.get_meter_provider", lambda: provider)
+    monkeypatch.setattr("fastapi.telemetry._asgi.get_logger_provider", lambda: provider)
+    monkeypatch.setattr("fastapi.telemetry._runtime._export_endpoint", configured)
+    with serving_here("texture") as client:
+        assert client.post(UPLOAD, data=PNG).ok
+    assert not provider.mock_calls and not configured.mock_calls
+
+
+def test_untrusted_rows_are_counted_under_few_labels(monkeypatch):
+    reasons = ["dark: a lamp", "dark: another", "Not <a> code", *(f"{'x' * n}: y" for n in range(1, 33))]
+    answer, predict = iter([None, *reasons]), TexturePredictor.predict
+
+    def doubting(*given):
+        return predict(*given).withheld(reason) if (reason := next(answer)) else predict(*given)
+
+    monkeypatch.setattr(TexturePredictor, "predict", doubting)
+    with serving_here("texture", trust_check=False) as client:
+        assert [client.post(UPLOAD, data=PNG).json().get("reason") for _ in range(36)] == [None, *reasons]
+        (model,), metrics = client.get("/v1/models").json()["models"], client.get("/metrics").text
+    counts = model["untrusted"]
+    assert (model["rows"], len(counts), counts["dark"], counts["other"]) == (36, 33, 2, 2)
+    assert 'minekeras_untrusted_rows_total{model="texture",reason="dark"} 2.0' in metrics
+    assert 'minekeras_rows_total{model="texture"} 36.0' in metrics

@@ -61,6 +61,12 @@ def test_headers_that_trickle_do_not_keep_it_open(client, earlier):
         assert client.recv(1) == b""
 
 
+def test_half_a_request_sent_behind_a_whole_one_is_closed(client):
+    client.sendall(HEAD + b"x" + HEAD[:20])
+    assert_answered(client)
+    assert client.recv(1) == b""
+
+
 def test_a_slow_body_and_a_pause_between_requests_are_not_cut_off(client):
     client.sendall(HEAD)
     for rest in (b"x", HEAD + b"x"):

@@ -9,9 +9,10 @@ import pytest
 from helpers import save
 from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
-from serving import encoded, serving, untrained_listener
+from serving import encoded, serving, serving_here, untrained_listener
 
 import minekeras
+from minekeras.tasks.texture.predictor import TexturePredictor
 
 pytestmark = pytest.mark.system
 DROP = """
@@ -48,7 +49,7 @@ def showing(browser, text, picture=None):
 
 def test_each_kind_of_input_shows_its_result(browser, tmp_path):
     run, recording = untrained_listener(tmp_path)
-    with serving("segment", "laser", "texture", run) as server:
+    with serving("segment", "laser", "texture", run, "--no-trust-check") as server:
         browser.get(server.url)
         showing(browser, "Drop an image")
         for name, text in (("segment", "fractions"), ("laser", "slope"), ("texture", "probabilities")):
@@ -57,7 +58,7 @@ def test_each_kind_of_input_shows_its_result(browser, tmp_path):
             browser.execute_script(DROP, f"<b>{name}.png", base64.b64encode(encoded(image)).decode())
             showing(browser, f"<b>{name}.png:")
             assert showing(browser, text, name) == [image.shape[1]]
-        assert minekeras.load("texture").predict(image).label in browser.find_element("id", "result").text
+        assert minekeras.load("texture").predict(image).raw.label in browser.find_element("id", "result").text
 
         Select(browser.find_element("id", "model")).select_by_visible_text("drum")
         browser.find_element("id", "file").send_keys("\n".join(map(str, recording.iterdir())))
@@ -69,6 +70,17 @@ def test_each_kind_of_input_shows_its_result(browser, tmp_path):
         browser.find_element("link text", "API").click()
         showing(browser, "POST /v1/models/{name}:predict", "docs")
         assert not browser.get_log("browser")  # Whatever the security policy blocked would be here.
+
+
+def test_an_untrusted_answer_says_so_and_why(browser, monkeypatch):
+    predict, reason = TexturePredictor.predict, "blurred: <b>check</b> the lens"
+    monkeypatch.setattr(TexturePredictor, "predict", lambda *given: predict(*given).withheld(reason))
+    with serving_here("texture") as server:
+        browser.get(server.url)
+        showing(browser, "Drop an image")
+        browser.execute_script(DROP, "a.png", base64.b64encode(encoded(minekeras.load("segment").example())).decode())
+        showing(browser, "guess", "untrusted")
+        assert browser.find_element("id", "doubt").text.startswith(f"Not trusted\n{reason}")
 
 
 def test_the_page_asks_for_the_token_and_shows_errors(browser, tmp_path):

@@ -28,6 +28,11 @@ class Connection(H11Protocol):
         super().data_received(data)
         self._expect_headers(self.cycle is None or self.cycle.response_complete)
 
+    def on_response_complete(self) -> None:
+        super().on_response_complete()  # type: ignore[no-untyped-call, unused-ignore]
+        # The start of the next request may have come while this one was being answered.
+        self._expect_headers(self.cycle.response_complete and bool(self.conn.trailing_data[0]))
+
     def connection_lost(self, exc: Exception | None) -> None:
         self._expect_headers(False)
         super().connection_lost(exc)

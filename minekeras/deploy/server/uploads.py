@@ -20,7 +20,6 @@ from minekeras.errors import UserError
 from minekeras.io.limits import TooLarge
 from minekeras.runs.graph import Engine, Wrapped
 
-PICTURES: tuple[Extent, ...] = ("results", "all", "none")
 MAX_ROWS = 200_000
 MAX_NUMBER = 2**31 - 1
 _LONGEST_CALL = 1000  # Bytes.

@@ -10,11 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from minekeras.console import say
 from minekeras.deploy.server.answers import error_response
-from minekeras.errors import UserError
+from minekeras.errors import NO_MEMORY, UserError, out_of_memory
 from minekeras.io.limits import Ceiling, TooLarge, limited
 
 STALL_SECONDS = 30
+SLOWEST = 1000  # Bytes a second, on average, after the first `STALL_SECONDS` of a body.
 HELD_BODIES = 4  # All bodies together may take as much memory as so many of the largest.
 RECORDING_VALUES = 100_000_000
 GONE = 499  # The customary status of a request whose client did not wait.
@@ -54,6 +56,11 @@ class Workers:
                 return job(body)
         except UserError as error:  # It ends here, since its traceback holds decoded pixels.
             return error_response(413 if isinstance(error, TooLarge) else 400, str(error))
+        except Exception as error:
+            if not out_of_memory(error):
+                raise
+            say(f"error: {NO_MEMORY}")
+            return error_response(503, "the server ran out of memory. Send a smaller input, or try again later")
 
     async def _run(self, request: Request, job: Callable[[bytes], Response], chunks: list[bytes]) -> Response:
         work = self._pool.submit(self._attempt, job, chunks)
@@ -76,7 +83,8 @@ class Workers:
         self._check(int(request.headers.get("content-length", 0)))
         if request.headers.get("content-encoding", "identity") != "identity":
             raise HTTPException(415, "the request must not be compressed")
-        chunks, size = [], 0
+        clock = asyncio.get_running_loop().time
+        chunks, size, start = [], 0, clock()
         try:
             async with asyncio.timeout(STALL_SECONDS) as patience:
                 async for chunk in request.stream():
@@ -84,10 +92,10 @@ class Workers:
                     size += len(chunk)
                     self.held += len(chunk)
                     self._check(size)
-                    patience.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
+                    patience.reschedule(min(clock(), start + size / SLOWEST) + STALL_SECONDS)
             return await self._run(request, job, chunks)
         except TimeoutError:
-            raise HTTPException(408, f"the request stalled for {STALL_SECONDS} s") from None
+            raise HTTPException(408, f"the request stalled for {STALL_SECONDS} s, or came too slowly") from None
         except ClientDisconnect:
             raise HTTPException(GONE, "the client left") from None
         finally:
