@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,19 @@ from minekeras.inference.device import runner
 from minekeras.inference.engine import OnnxNetwork, memory_errors
 from minekeras.inference.pipe import PipedNetwork
 from minekeras.io.files import reading
+from minekeras.runs.fields import require
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.graph import Engine
-from minekeras.runs.manifest import Export
+from minekeras.runs.manifest import Export, Shapes
+
+
+def _require_described(found: object, described: object, field: str) -> None:
+    require(found == described, field, f"in manifest.json does not describe this graph, which has {found}")
+
+
+def _require_fixed(inputs: Shapes, outputs: Iterable[str], export: Export) -> None:
+    _require_described(inputs, export.fixed_inputs, "export.fixed")
+    _require_described(sorted(outputs), sorted(export.outputs), "export.outputs")
 
 
 class SavedModelNetwork(Engine):
@@ -30,6 +40,9 @@ class SavedModelNetwork(Engine):
         self.inputs, self.outputs = export.inputs, export.outputs
         with reading(path, "a SavedModel"), muted_stderr():
             self._model = runner.SavedModel(path, list(self.inputs), list(self.outputs))
+            function = self._model.function
+            _require_described(sorted(function.structured_input_signature[1]), sorted(self.inputs), "export.inputs")
+            _require_described(sorted(function.structured_outputs), sorted(self.outputs), "export.outputs")
         self.device = f"{self._model.device} (TensorFlow)"
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -52,6 +65,8 @@ class LiteNetwork(Engine):
             interpreter = Interpreter(model_content=path.read_bytes(), num_threads=WORKERS)
             interpreter.allocate_tensors()
             self._run = interpreter.get_signature_runner()
+            inputs = {name: each["shape"].tolist() for name, each in self._run.get_input_details().items()}
+            _require_fixed(inputs, self._run.get_output_details(), export)
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         with self._lock:
@@ -67,7 +82,7 @@ class FixedNetwork(Engine):
 
     def __init__(self, fixed: Engine, run: RunFolder, export: Export, quiet: bool) -> None:
         self._fixed, self._run, self._quiet, self._lock = fixed, run, quiet, threading.Lock()
-        self._shapes = [tuple(shape[1:]) for name, shape in export.fixed.items() if name in export.inputs]
+        self._shapes = [tuple(shape[1:]) for shape in export.fixed_inputs.values()]
         self._flexible: Engine | None = None
         self.device, self.inputs, self.outputs = fixed.device, export.inputs, export.outputs
 
@@ -94,12 +109,15 @@ class FixedNetwork(Engine):
             return self._flexible
 
 
-def _bundle(run: RunFolder, python: str | None, engine: str | None) -> Engine:
+def _bundle(run: RunFolder, export: Export, python: str | None, engine: str | None) -> Engine:
     if python or engine:
         return PipedNetwork(run.path, python or sys.executable, engine)
     if any((run.path / runner.FILES[name]).exists() for name in ("tensorrt", "tf-trt")):
         say(f"note: {run.path} has been built for TensorRT, which is used only with --python /usr/bin/python3")
-    return OnnxNetwork(run.onnx)
+    network = OnnxNetwork(run.onnx)
+    with reading(run.onnx, "the bundle's graph"):
+        _require_fixed(network.inputs, network.outputs, export)
+    return network
 
 
 def open_network(
@@ -107,7 +125,7 @@ def open_network(
 ) -> Engine:
     """The network of a run or of an export."""
     if export and export.format == "jetson":
-        return FixedNetwork(_bundle(run, python, engine), run, export, quiet)
+        return FixedNetwork(_bundle(run, export, python, engine), run, export, quiet)
     if python or engine:
         raise UserError(f"{run.path}: --python and --engine are for a bundle made by `export --format jetson`")
     if export is None:

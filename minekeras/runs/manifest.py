@@ -59,6 +59,15 @@ class Export:
         if not (self.inputs and self.outputs):
             raise ValueError("must have `inputs` and `outputs`")
 
+    @property
+    def fixed_inputs(self) -> Shapes:
+        return {name: self.fixed[name] for name in self.inputs}
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether `fixed` has the tensors that the format calls for."""
+        return set(self.fixed) == ({*self.inputs, *self.outputs} if self.format in FIXED_FORMATS else set())
+
 
 @dataclass
 class Manifest:
@@ -116,4 +125,7 @@ class Manifest:
             manifest: Self = checked(fields, cls)
             require(len(set(manifest.classes)) == len(manifest.classes), "classes", "names a class twice")
             require(set(manifest.split) == {"train", "val"}, "split", "must have `train` and `val`")
+            require(
+                not manifest.export or manifest.export.is_whole, "export.fixed", "does not fit the format's tensors"
+            )
             return manifest

@@ -6,13 +6,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
+from edits import raw_errors
 from helpers import RELEASED, command, save, scene, snapshot
 
 import minekeras
 from minekeras import UserError
+from minekeras.inference import exported as engines
 from minekeras.inference.device.runner import difference, nudged, parity
 from minekeras.io.outputs import RECORD, output_folder
 from minekeras.runs.folder import STARTERS, RunFolder
@@ -34,7 +37,7 @@ def patches(tmp_path_factory):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_a_moved_export_is_used_like_its_run(format, patches, tmp_path):
+def test_a_moved_export_is_used_like_its_run(format, patches, tmp_path, monkeypatch):
     exported = minekeras.export("texture", tmp_path / "first", format)
     folder = exported.path.rename(tmp_path / "导出")
     run, model = minekeras.load("texture"), minekeras.load(folder)
@@ -66,6 +69,11 @@ def test_a_moved_export_is_used_like_its_run(format, patches, tmp_path):
             with pytest.raises(UserError, match=f"{file.name}: is not the file that manifest.json records"):
                 minekeras.load(name)
         file.write_bytes(content)
+
+    monkeypatch.setattr(engines, "OnnxNetwork", cache(engines.OnnxNetwork))
+    monkeypatch.setattr(engines.runner, "load_saved_model", cache(engines.runner.load_saved_model))
+    raw = raw_errors(folder / "manifest.json", lambda _: minekeras.load(folder).predict(images[0]), ("export",))
+    assert not raw, raw
 
 
 def test_an_export_leaves_out_what_its_run_was_trained_on(patches, tmp_path):

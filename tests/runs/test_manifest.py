@@ -1,13 +1,12 @@
 """The manifest's types, its migration, and what becomes of a manifest that someone has edited."""
 
-import copy
 import json
 import shutil
-from functools import cache, reduce
-from operator import getitem
+from functools import cache
 
 import numpy as np
 import pytest
+from edits import GONE, edited, raw_errors
 from helpers import RELEASED, rows, snapshot
 
 import minekeras
@@ -16,37 +15,7 @@ from minekeras.inference import exported
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS
 
-GONE = object()
 TRAINING_ONLY = ("settings", "versions", "scores")  # An edit in these is loaded only, unless it is of an option.
-
-
-def places(value, path=()):
-    """The path of every field. Of a list, and of the hashes of a split, one item stands for all."""
-    yield path
-    if isinstance(value, dict | list):
-        keys = list(value) if isinstance(value, dict) else range(len(value))
-        for key in keys if isinstance(value, dict) and "split" not in path[:-1] else keys[:1]:
-            yield from places(value[key], (*path, key))
-
-
-def wrong_values(value):
-    yield from (GONE, None, "x", [], {}, True, -1, 0, 0.5)
-    if isinstance(value, int | float):
-        yield from (1, value + 1, 10**12, float("nan"))
-    if isinstance(value, list):
-        yield from (value[1:], value + value[:1])
-    if isinstance(value, dict):
-        yield value | {"x": 1}
-
-
-def edited(fields, path, value):
-    fields = copy.deepcopy(fields)
-    parent = reduce(getitem, path[:-1], fields)
-    if value is GONE:
-        del parent[path[-1]]
-    else:
-        parent[path[-1]] = value
-    return fields
 
 
 def migrated(task, tmp_path):
@@ -60,22 +29,17 @@ def migrated(task, tmp_path):
 @pytest.mark.parametrize("task", [task for task in TASKS if task != "cutting"])
 def test_no_single_edit_gives_a_raw_error(task, tmp_path, monkeypatch):
     monkeypatch.setattr(exported, "OnnxNetwork", cache(exported.OnnxNetwork))
-    (run, fields), data, raw = migrated(task, tmp_path), RELEASED / task / "data", []
+    run, data = migrated(task, tmp_path)[0], RELEASED / task / "data"
     source = rows(RELEASED / task / "predicted")[0]["source"]
     source, options = (0, {"inception": "none"}) if task == "generate" else (data.parent / "predicted" / source, {})
-    for path in list(places(fields))[1:]:
-        for value in wrong_values(reduce(getitem, path, fields)):
-            (run / "manifest.json").write_text(json.dumps(edited(fields, path, value)))
-            try:
-                model = minekeras.load(run)
-                if not (path[0] in TRAINING_ONLY and path[1:] and path[1] != "options"):
-                    list(model.predict(source).rows())
-                    minekeras.evaluate(run, data, **options)
-            except UserError:
-                pass
-            except Exception as error:
-                raw.append(f"{path} = {value!r:.40}: {error!r:.100}")
-    assert not raw, "\n".join(raw)
+
+    def use(path):
+        model = minekeras.load(run)
+        if not (path[0] in TRAINING_ONLY and path[1:] and path[1] != "options"):
+            list(model.predict(source).rows())
+            minekeras.evaluate(run, data, **options)
+
+    assert not (raw := raw_errors(run / "manifest.json", use)), raw
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
         redirect_stdout(io.StringIO()),
         warnings.catch_warnings(),
     ):
-        forward = named(frozen(job.model, job.fixed_inputs), job.export.outputs)
+        forward = named(frozen(job.model, job.export.fixed_inputs), job.export.outputs)
         write_saved_model({runner.SIGNATURE: forward}, Path(folder))
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         exact = converter.convert()
@@ -87,7 +87,7 @@ def write_tflite(job: Job, feeds: Feeds = (), bold: bool = True) -> None:
             job.folder.tflite.write_bytes(_in_order(exact, job.export.outputs))
             return
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.representative_dataset = lambda: (dict(zip(job.fixed_inputs, x, strict=True)) for x in feeds)
+        converter.representative_dataset = lambda: (dict(zip(job.export.fixed_inputs, x, strict=True)) for x in feeds)
         others = set(filter(str.isupper, vars(BuiltinOperator))) - (_LAYERS | _JOINS if bold else _LAYERS)
         options = tf.lite.experimental.QuantizationDebugOptions(
             denylisted_ops=sorted(others), denylisted_nodes=_of_novelty(exact)

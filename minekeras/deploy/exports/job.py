@@ -14,7 +14,7 @@ from minekeras.inference.device.runner import parity
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.graph import Engine
-from minekeras.runs.manifest import Export, Shapes
+from minekeras.runs.manifest import Export
 from minekeras.training.graph import TOLERANCE, answers
 
 Feed = Sequence[np.ndarray]
@@ -30,10 +30,6 @@ class Job:
     export: Export
     sample: Feed  # One typical input, of the fixed shapes if the format has them.
     worst: float = 0.0  # The largest difference that a check has found.
-
-    @property
-    def fixed_inputs(self) -> Shapes:
-        return {name: self.export.fixed[name] for name in self.export.inputs}
 
     @cached_property
     def reference(self) -> Engine:

@@ -48,8 +48,8 @@ In a program of your own, set OPENBLAS_CORETYPE=ARMV8 before importing NumPy, wh
 def write_bundle(job: Job) -> None:
     """Both graphs, the scripts and the sample. The SavedModel is checked here."""
     folder, export = job.folder.path, job.export
-    forward = frozen(job.model, job.fixed_inputs)
-    graph = to_onnx(forward, specs(job.fixed_inputs), list(export.outputs))
+    forward = frozen(job.model, export.fixed_inputs)
+    graph = to_onnx(forward, specs(export.fixed_inputs), list(export.outputs))
     graph.ir_version = _IR_VERSION
     if found := faults(graph):
         raise UserError(f"{job.source.run.path}: nothing was exported, as in TensorRT 8.2 {'; '.join(found[:3])}")
