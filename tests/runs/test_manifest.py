@@ -26,7 +26,7 @@ def migrated(task, tmp_path):
     return run, json.loads((run / "manifest.json").read_text())
 
 
-@pytest.mark.parametrize("task", [task for task in TASKS if task != "cutting"])
+@pytest.mark.parametrize("task", TASKS)
 def test_no_single_edit_gives_a_raw_error(task, tmp_path, monkeypatch):
     monkeypatch.setattr(exported, "OnnxNetwork", cache(exported.OnnxNetwork))
     run, data = migrated(task, tmp_path)[0], RELEASED / task / "data"

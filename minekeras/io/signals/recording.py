@@ -1,7 +1,8 @@
 """A recording: one file, or a folder of sensor files, with all sensors on one time axis."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,10 +16,11 @@ from minekeras.io.files import children, reading
 from minekeras.io.limits import check_values
 from minekeras.io.signals.instruments import READERS
 from minekeras.io.signals.isolation import read_safely
-from minekeras.io.signals.sensor import DAY, Clock, Columns, Sensor, Timeline
+from minekeras.io.signals.sensor import DAY, SAME_RATE, Clock, Columns, Sensor, Timeline
 
 MAX_FILE_BYTES = 16 * 2**30
 MAX_RATE = 10e6
+_ROUNDING = 1e-3  # Of a stored rate.
 _NOT_SENSORS = ("readme", "notes", "classes", "labels", "spans")
 _LARGEST_TEXT = {".lvm": 2**28, ".xlsx": 2**28, ".xls": 2**28}  # Their libraries hold every cell as an object.
 
@@ -30,13 +32,41 @@ def fold(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class TrainedSensor:
+    """One of a model's sensors. If training overruled its files, `rates` pairs the rates they stated with the true."""
+
+    name: str
+    channels: Sequence[str]
+    rates: Sequence[Sequence[float]] = ()
+
+    def true_rate(self, stated: float, path: object) -> float | None:
+        """The rate to put in place of one that is stated, or None to believe it. A doubtful one is refused."""
+        same = [(wrong, true) for wrong, true in self.rates if abs(stated / wrong - 1) < SAME_RATE]
+        if same and all(abs(true / same[0][1] - 1) < SAME_RATE for _, true in same):
+            wrong, true = same[0]
+            return true if abs(true / wrong - 1) > _ROUNDING else None
+        if not self.rates or (not same and any(abs(stated / true - 1) < SAME_RATE for _, true in self.rates)):
+            return None
+        raise self.doubt(stated, path)
+
+    def doubt(self, stated: float, path: object) -> UserError:
+        """The error for a stated rate that may be as wrong as those in training."""
+        return UserError(
+            f"{path}: {self.name} seems to be sampled at {stated:g} Hz, but training overruled its clock with"
+            f" --rate {self.name}={self.rates[0][1]:g}. Pass --rate {self.name}=HZ with the true rate"
+        )
+
+
+@dataclass(frozen=True)
 class Reading:
-    """The user's say in how files are read."""
+    """The user's say in how files are read, now and in a model's training."""
 
     rates: dict[str, float] = field(default_factory=dict)  # By sensor; "" is for any file that states none.
     rename: dict[str, str] = field(default_factory=dict)
     columns: list[str] | None = None  # To keep, by their new names.
     clocks: bool = True  # False: all sensors start together, whatever their files say.
+    trained: Sequence[TrainedSensor] = ()
+    only_trained: bool = False  # Whether, without `columns`, the trained sensors' channels are all that is kept.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
@@ -63,7 +93,18 @@ class Reading:
 
     def keeps(self, channel: str, sensor: str) -> bool:
         """Whether a channel is wanted: by its name, its sensor's, or SENSOR.COLUMN."""
-        return self.columns is None or not _names(channel, sensor).isdisjoint(map(fold, self.columns))
+        if self.columns is None:
+            return not self.only_trained or any(fold(channel) in map(fold, each.channels) for each in self.trained)
+        return not _names(channel, sensor).isdisjoint(map(fold, self.columns))
+
+    def trained_as(self, name: str, channels: Sequence[str]) -> TrainedSensor:
+        """The model's sensor that has this name, or else these channels."""
+        able = [each for each in self.trained if set(map(fold, each.channels)) <= set(map(fold, channels))]
+
+        def likeness(sensor: TrainedSensor) -> tuple[bool, bool, int]:
+            return fold(sensor.name) == fold(name), fold(sensor.name) in fold(name), len(sensor.channels)
+
+        return max(able, key=likeness, default=TrainedSensor(name, channels))
 
 
 def _names(channel: str, sensor: str) -> set[str]:
@@ -88,19 +129,40 @@ def sensor_files(path: Path) -> list[Path]:
     return [file for file in files if file.stem.casefold().rpartition(".")[2] not in _NOT_SENSORS]
 
 
-def _timeline(columns: Columns, name: str, how: Reading, path: Path) -> Timeline:
-    timed = columns.times is not None and columns.times[-1] != columns.times[0]
-    if timed and columns.times is not None and fold(name) not in how.rates:
-        timeline = Timeline.measured(columns.times, columns.clock, path)
-    else:
-        rate = how.rates.get(fold(name), columns.rate or how.rates.get(""))
-        if rate is None:
-            raise UserError(f"{path}: {columns.doubt}, so the sampling rate is unknown. Pass --rate HZ")
-        start = columns.start if columns.times is None else float(columns.times[0])
-        timeline = Timeline.regular(rate or np.nan, [(start, len(columns.values))], columns.clock)
+def _regular(columns: Columns, rate: float, path: Path) -> Timeline:
+    start = columns.start if columns.times is None else float(columns.times[0])
+    return _plausible(Timeline.regular(rate or np.nan, [(start, len(columns.values))], columns.clock), path)
+
+
+def _plausible(timeline: Timeline, path: Path) -> Timeline:
     if not 0 < timeline.rate <= MAX_RATE:
         raise UserError(f"{path}: a rate must be above 0 and at most {MAX_RATE:,.0f} Hz")
     return timeline
+
+
+def _stated(columns: Columns, path: Path) -> Timeline | None:
+    """The timeline that the file itself gives."""
+    if columns.times is not None and columns.times[-1] != columns.times[0]:
+        return _plausible(Timeline.measured(columns.times, columns.clock, path), path)
+    return _regular(columns, columns.rate, path) if columns.rate else None
+
+
+def _timing(
+    columns: Columns, name: str, trained: TrainedSensor, how: Reading, path: Path
+) -> tuple[Timeline, float | None]:
+    """A `Sensor`'s `timeline` and `overruled`."""
+    stated, rate = None, how.rates.get(fold(name), how.rates.get(fold(trained.name)))
+    if rate is not None:
+        with suppress(UserError):  # A broken clock is one reason to overrule it.
+            stated = _stated(columns, path)
+    elif stated := _stated(columns, path):
+        if (rate := trained.true_rate(stated.rate, path)) is None:
+            return stated, None
+    elif "" in how.rates:
+        return _regular(columns, how.rates[""], path), None
+    else:
+        raise UserError(f"{path}: {columns.doubt}, so the sampling rate is unknown. Pass --rate HZ")
+    return _regular(columns, rate, path), stated.rate if stated else 0
 
 
 def _read_file(path: Path, how: Reading) -> Iterator[Sensor]:
@@ -124,7 +186,8 @@ def _read_file(path: Path, how: Reading) -> Iterator[Sensor]:
             raise UserError(f"{path}: has two columns of the same name, among {', '.join(channels)}")
         if kept:
             values = columns.values if len(kept) == len(names) else columns.values[:, kept]
-            yield Sensor(name, channels, values.astype(np.float32, copy=False), _timeline(columns, name, how, path))
+            timing = _timing(columns, name, how.trained_as(name, channels), how, path)
+            yield Sensor(name, channels, values.astype(np.float32, copy=False), *timing)
 
 
 def read_recording(path: Path, how: Reading | None = None) -> Recording:
@@ -141,7 +204,8 @@ def read_recording(path: Path, how: Reading | None = None) -> Recording:
     if absent := [name for name in how.columns or [] if fold(name) not in found]:
         raise UserError(f"{path}: has no column or sensor named {', '.join(absent)}")
     if not sensors:
-        raise UserError(f"{path}: holds no sensor file")
+        wanted = ", ".join(channel for sensor in how.trained for channel in sensor.channels)
+        raise UserError(f"{path}: has none of {wanted}" if how.only_trained else f"{path}: holds no sensor file")
     if not how.clocks:
         together = (replace(sensor.timeline.shifted(-sensor.timeline.start), clock="own") for sensor in sensors)
         sensors = [replace(sensor, timeline=timeline) for sensor, timeline in zip(sensors, together, strict=True)]

@@ -10,6 +10,7 @@ from minekeras.errors import UserError
 
 DAY = 86_400
 GAP_FACTOR = 2.5  # A step this many times the usual longest is a gap.
+SAME_RATE = 0.02  # Rates this close are one rate, measured twice.
 _KNOT_SPACING = 64
 
 Clock = Literal["own", "day", "epoch"]
@@ -124,6 +125,7 @@ class Sensor:
     channels: list[str]
     values: np.ndarray  # (samples, channels) float32; NaN where a value is missing.
     timeline: Timeline
+    overruled: float | None = None  # If a rate was put in place of the file's own: that one, or 0 if it has none.
 
 
 @dataclass(frozen=True, eq=False)

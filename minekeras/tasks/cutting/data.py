@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class LabelledRecording(Sample):
     spans: tuple[Span, ...]  # In order; they do not overlap.
     sensors: list[Expected] = field(compare=False)
     how: Reading = field(compare=False)
+    overruled: Sequence[float | None] = field(compare=False, default=())  # That of each `Sensor`.
 
     def read(self) -> Recording:
         """Read the recording's files."""
@@ -115,9 +116,8 @@ def _survey(root: Path, path: Path, labels: str | list[SpanRow], how: Reading) -
     recording = read_recent(path, how)
     content = hashlib.sha256("".join(sorted(map(digest, sensor_files(path)))).encode()).hexdigest()[:32]
     sensors = [Expected(sensor.name, sensor.channels, sensor.timeline.rate) for sensor in recording.sensors]
-    return LabelledRecording(
-        path.relative_to(root).as_posix(), content, "", None, path, _spans(labels, recording), sensors, how
-    )
+    name, overruled = path.relative_to(root).as_posix(), [sensor.overruled for sensor in recording.sensors]
+    return LabelledRecording(name, content, "", None, path, _spans(labels, recording), sensors, how, overruled)
 
 
 def _usual_rig(samples: Sequence[LabelledRecording]) -> list[Expected]:
@@ -152,6 +152,24 @@ def _complete(
             problems.append(str(error))
 
 
+def _overruled(samples: Sequence[LabelledRecording], rig: list[Expected]) -> dict[str, list[list[float]]]:
+    """For each sensor that --rate overruled, the rates that its files stated, each with the one that it was read at."""
+    found: dict[str, list[tuple[float | None, float]]] = {sensor.name: [] for sensor in rig}
+    for sample in samples:
+        for sensor, place in zip(rig, match(rig, sample.sensors, sample.path), strict=True):
+            found[sensor.name] += [] if place is None else [(sample.overruled[place], sample.sensors[place].rate)]
+    pairs = {}
+    for name, rates in found.items():
+        if any(stated for stated, _ in rates):
+            # The overruled come first. Files that were believed count too: they may state the same rate, rightly.
+            rates.sort(key=lambda pair: pair[0] is None)
+            known = dict.fromkeys((float(f"{stated or true:.4g}"), true) for stated, true in rates if stated != 0)
+            pairs[name] = [list(pair) for pair in known]
+        elif any(stated == 0 for stated, _ in rates):
+            pairs[name] = []
+    return pairs
+
+
 def scan(root: Path, choose: Choice, how: Reading, classes: list[str] | None) -> Dataset[LabelledRecording]:
     """Read the chosen splits. With a model's `classes`, labels must be among them, and incomplete recordings stay."""
     folders = split_folders(root) or {"all": root}
@@ -160,10 +178,10 @@ def scan(root: Path, choose: Choice, how: Reading, classes: list[str] | None) ->
     layout = "class folders"
     for split in choose(folders):
         labelled, splits[split] = _labelled(folders[split], problems), []
-        for path, labels in counted(labelled.items(), "checking", len(labelled)):  # One at a time: they can be large.
-            layout = layout if isinstance(labels, str) else "spans"
+        for path, given in counted(labelled.items(), "checking", len(labelled)):  # One at a time: they can be large.
+            layout = layout if isinstance(given, str) else "spans"
             try:
-                splits[split].append(_survey(root, path, labels, how))
+                splits[split].append(_survey(root, path, given, how))
             except UserError as error:
                 problems.append(str(error))
 
@@ -182,6 +200,9 @@ def scan(root: Path, choose: Choice, how: Reading, classes: list[str] | None) ->
         splits[split] = [
             replace(s, spans=tuple(x._replace(label=names[name_key(x.label)]) for x in s.spans)) for s in kept
         ]
-    return Dataset(
-        root, layout, list(names.values()), splits, problems, {"sensors": [asdict(sensor) for sensor in rig]}
-    )
+    labels: dict[str, Any] = {"sensors": [asdict(sensor) for sensor in rig]}
+    if not classes and (overruled := _overruled([each for kept in splits.values() for each in kept], rig)):
+        labels["overruled"] = overruled
+    named = {fold(each.name) for s in everything for each in s.sensors} | {fold(each.name) for each in how.trained}
+    problems += [f"{root}: --rate names {name}, but no sensor is called so" for name in how.rates.keys() - named - {""}]
+    return Dataset(root, layout, list(names.values()), splits, problems, labels)

@@ -27,6 +27,10 @@ MAX_TOPICS = 1000
 _QUIET_SECONDS = 10  # Between two warnings.
 
 
+class _TwoMachines(UserError):
+    """Unlike a bad message, this ends the listening: no row could say which machine it is of."""
+
+
 class SensorListener(Listener):
     """Finds the model's sensors in tables and JSON messages: by their channels' names, or by a sensor's own."""
 
@@ -34,6 +38,7 @@ class SensorListener(Listener):
         self._timing, self._how, self._name, self._sensors = timing, how, name, timing.plan.sensors
         self._channels = {fold(channel) for sensor in self._sensors for channel in sensor.channels}
         self._tables: dict[str, ArrivingTable] = {}
+        self._topics: dict[str, str] = {}  # Where each sensor is heard.
         self._json = False
         self._warned = -math.inf
         timing.complain = self._complain
@@ -72,13 +77,23 @@ class SensorListener(Listener):
             )
         return found
 
-    def _add(self, parts: list[Columns], hint: str) -> None:
+    def _claim(self, sensor: Input, topic: str) -> None:
+        if (first := self._topics.setdefault(sensor.name, topic)) != topic:
+            raise _TwoMachines(
+                f"{self._name}: the topics {first[:100]} and {topic[:100]} both send {sensor.name}, so they seem to be"
+                " two machines. Give each machine's topics as an input of its own"
+            )
+
+    def _add(self, parts: list[Columns], hint: str, topic: str) -> None:
         placed = [(columns, self._places(columns.channels, hint)) for columns in parts]
         if parts and not any(found for _, found in placed):
             names = ", ".join(dict.fromkeys(name for columns in parts for name in columns.channels))[:200] or "nothing"
             needed = describe(self._meant(hint))
             raise UserError(f"{hint or self._name}: has {names}, but the model needs {needed}. See --rename")
         for columns, found in placed:
+            for sensor, places in found:
+                if not np.isnan(columns.values[:, places]).all():
+                    self._claim(sensor, topic)
             for flaw in (columns.flaws.get(columns.channels[place]) for _, places in found for place in places):
                 if flaw:
                     self._complain(flaw)
@@ -102,7 +117,7 @@ class SensorListener(Listener):
             raise UserError("a message's samples must be numbers, or lists of numbers of one length") from None
         if times is not None and len(times) not in (1, len(values)):
             raise UserError(f"a message has {len(times)} times for {len(values)} samples")
-        self._add([Columns(names, values, times, clock=clock)], hint)
+        self._add([Columns(names, values, times, clock=clock)], hint, topic)
 
     def _values(self, message: dict[str, Any], hint: str) -> tuple[list[str], np.ndarray]:
         samples = message.get("samples", message.get("values"))
@@ -129,9 +144,9 @@ class SensorListener(Listener):
                 head = (min if topic else max)(self._timing.plan.raw_samples)
                 header_for = partial(self._header_for, topic)
                 self._tables[topic] = ArrivingTable(topic or self._name, head, header_for, self._complain)
-            self._add(list(self._tables[topic].read(lines, last)), topic)
+            self._add(list(self._tables[topic].read(lines, last)), topic, topic)
         except UserError as error:
-            if not topic:
+            if not topic or isinstance(error, _TwoMachines):
                 raise
             self._tables.pop(topic, None)  # A broker's other topics may be of use.
             self._complain(str(error))
@@ -144,6 +159,8 @@ class SensorListener(Listener):
             for message in messages(text, lambda cause: self._complain(f"{topic or self._name}: {cause}")):
                 try:
                     self._message(message, topic)
+                except _TwoMachines:
+                    raise
                 except UserError as error:
                     where = f"{topic or self._name}: "
                     self._complain(where + str(error).removeprefix(where))

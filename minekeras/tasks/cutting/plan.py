@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from msgspec import Meta
 
 from minekeras.io.signals.sensor import Sensor
-from minekeras.tasks.cutting.health import Limits
+from minekeras.runs.fields import Count, Finite, Positive
 from minekeras.tasks.cutting.rig import Expected, window_samples
+from minekeras.tasks.cutting.trust.health import Limits
 from minekeras.tasks.cutting.windows import resample, sample_count, synchronise, take
 
 _BATCH_VALUES = 1_000_000
@@ -18,9 +20,9 @@ _BATCH_VALUES = 1_000_000
 class Input(Expected):
     """A sensor as the network takes it."""
 
-    samples: int  # In a window, after any resampling.
-    mean: list[float]  # Of each channel in those windows.
-    spread: list[float]
+    samples: Count  # In a window, after any resampling.
+    mean: list[Finite]  # Of each channel in those windows.
+    spread: list[Positive]
     limits: Limits
 
 
@@ -40,10 +42,11 @@ def in_batches(items: np.ndarray, values_each: int) -> list[np.ndarray]:
 class Plan:
     """How windows are cut and fed."""
 
-    window: float
-    step: float
-    sensors: list[Input]
-    audio: str | None  # None: one input for each sensor. Otherwise Algorithm 1 joins them, treating audio so.
+    window: Annotated[float, Meta(ge=0.001, le=600)]
+    step: Annotated[float, Meta(ge=0.0005, le=600)]
+    sensors: Annotated[list[Input], Meta(min_length=1)]
+    # None: one input for each sensor. Otherwise Algorithm 1 joins them, treating audio so.
+    audio: Literal["repeat", "pad", "drop"] | None
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> Self:
@@ -61,17 +64,14 @@ class Plan:
         """How many numbers one raw window of all sensors holds."""
         return sum(count * len(sensor.channels) for count, sensor in zip(self.raw_samples, self.sensors, strict=True))
 
-    def cut(self, sensors: Sequence[Sensor | None], starts: np.ndarray) -> tuple[list[np.ndarray], dict[int, str]]:
-        """Each sensor's raw windows, and the reasons, by index, for windows that cannot be trusted."""
-        raw, reasons = [], dict[int, str]()
-        for expected, sensor in zip(self.sensors, sensors, strict=True):
-            if sensor is None:
-                raw.append(np.full((len(starts), 1, len(expected.channels)), np.nan, np.float32))
-            else:
-                raw.append(take(sensor.values, *locate(sensor, starts, self.window, expected.rate)))
-            for index, reason in expected.limits.faults(raw[-1], expected.name, expected.channels).items():
-                reasons[index] = f"{reasons[index]}; {reason}" if index in reasons else reason
-        return raw, reasons
+    def cut(self, sensors: Sequence[Sensor | None], starts: np.ndarray) -> list[np.ndarray]:
+        """Each sensor's raw windows. Those that it does not cover are NaN."""
+        return [
+            take(sensor.values, *locate(sensor, starts, self.window, expected.rate))
+            if sensor
+            else np.full((len(starts), 1, len(expected.channels)), np.nan, np.float32)
+            for expected, sensor in zip(self.sensors, sensors, strict=True)
+        ]
 
     def arrange(self, raw: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Raw windows as the network's inputs."""

@@ -13,7 +13,7 @@ from minekeras.contracts.result import Extent, Row
 from minekeras.contracts.task import Task
 from minekeras.errors import UserError
 from minekeras.io.files import files_under
-from minekeras.io.signals.recording import Reading, Recording, fold, read_recording, sensor_files
+from minekeras.io.signals.recording import Reading, Recording, TrainedSensor, fold, read_recording, sensor_files
 from minekeras.io.signals.sensor import Sensor, Timeline
 from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Manifest
@@ -24,13 +24,26 @@ from minekeras.tasks.cutting.result import States
 from minekeras.tasks.cutting.rig import describe, select
 from minekeras.tasks.cutting.stream import Stream
 from minekeras.tasks.cutting.timing import Timing
+from minekeras.tasks.cutting.trust.check import Check
 from minekeras.tasks.cutting.windows import as_samples, window_starts
 
 
 def reading_for(options: Mapping[str, Any], manifest: Manifest | None) -> Reading:
-    """How to read files. A model's renamings carry over from training; a rate never does, as that would be a guess."""
-    renamed = manifest.settings.options.get("rename", []) if manifest else []
-    return Reading.from_options({**options, "rename": [*renamed, *options.get("rename", [])]})
+    """How to read files: as in the model's training, but for what `options` say.
+
+    A rate for files that state none does not carry over, as that would be a guess.
+    """
+    if manifest is None:
+        return Reading.from_options(options)
+    earlier, overruled = manifest.settings.options, manifest.labels.get("overruled", {})
+    rates, trained = Reading.from_options(earlier).rates, []
+    for sensor in manifest.labels["sensors"]:
+        # A format-1 run does not say what its files stated, so only the true rate is beyond doubt.
+        safe = [[sensor["rate"]] * 2] if fold(sensor["name"]) in rates else []
+        trained.append(TrainedSensor(sensor["name"], sensor["channels"], overruled.get(sensor["name"], safe)))
+    renamed = [*earlier.get("rename", []), *options.get("rename", [])]
+    how = Reading.from_options({"clocks": earlier.get("clocks", True), **options, "rename": renamed})
+    return replace(how, trained=trained, only_trained="columns" in earlier)
 
 
 class CuttingPredictor(Predictor[States]):
@@ -46,9 +59,10 @@ class CuttingPredictor(Predictor[States]):
         plan = Plan.read(manifest.preprocessing)
         self.plan, self.smooth = replace(plan, step=options.get("step", plan.step)), options.get("smooth", 0.0)
         self.how = reading_for(options, manifest)
+        self.check = Check(plan, (manifest.trust or {}).get("sensors")) if self.checks_trust else None
 
     def _classifier(self) -> Classifier:
-        return Classifier(self.plan, self.classes, self.network, self.smooth)
+        return Classifier(self.plan, self.classes, self.network, self.check, self.smooth)
 
     def _from_arrays(self, source: Any) -> list[Sensor | None]:
         wanted = self.plan.sensors
@@ -88,8 +102,8 @@ class CuttingPredictor(Predictor[States]):
     def feed(self, source: Any) -> list[np.ndarray]:
         sensors, starts = self._windows(source)
         for index in range(len(starts)):
-            raw, faults = self.plan.cut(sensors, starts[index : index + 1])
-            if not faults:
+            raw = self.plan.cut(sensors, starts[index : index + 1])
+            if not Check(self.plan, None).reasons(raw):
                 return self.plan.arrange(raw)
         raise UserError(f"{getattr(source, 'path', 'the input')}: has no window in which every sensor works")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -42,15 +41,21 @@ class States(Result):
         names = [*self.classes, UNKNOWN]
         return [names[index] for index in self.indices]
 
-    def _answers(self) -> Iterator[Row]:
-        for label, shares in zip(self.labels, self.probabilities, strict=True):
-            yield {"label": label, "probabilities": dict(zip(self.classes, shares.tolist(), strict=True))}
+    def _answer(self, index: int, label: str) -> Row:
+        shares = self.probabilities[index].tolist()
+        return {"label": label, "probabilities": dict(zip(self.classes, shares, strict=True))}
+
+    def _guessed(self, index: int) -> Row | None:
+        """What the network said of a window, if it could be run."""
+        if self.guess is None or self.guess.reasons[index]:
+            return None
+        return self.guess._answer(index, self.classes[self.guess.probabilities[index].argmax()])
 
     def rows(self) -> Iterator[Row]:
         times = (np.round(each, 6).tolist() for each in (self.start, self.end))
-        guesses = repeat(None, len(self)) if self.guess is None else self.guess._answers()
-        for start, end, answer, reason, guess in zip(*times, self._answers(), self.reasons, guesses, strict=True):
-            yield make_row({"start": start, "end": end, **answer}, reason, guess)
+        for index, (start, end, label, reason) in enumerate(zip(*times, self.labels, self.reasons, strict=True)):
+            answer = self._answer(index, label)
+            yield make_row({"start": start, "end": end, **answer}, reason, self._guessed(index) if reason else None)
 
     def pictures(self, source: Any, extent: Extent = "saved") -> Pictures:
         return {"timeline": timeline(self)} if extent in ("saved", "all") else {}

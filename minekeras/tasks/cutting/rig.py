@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from minekeras.errors import UserError
-from minekeras.io.signals.recording import fold
+from minekeras.io.signals.recording import MAX_RATE, fold
 from minekeras.io.signals.sensor import Sensor
+from minekeras.runs.fields import Name
 
-SAME_RATE = 0.02  # Rates this close are one rate, measured twice.
 _SLOWEST_SHARE = 0.9
 
 
@@ -16,9 +19,14 @@ _SLOWEST_SHARE = 0.9
 class Expected:
     """A sensor's name, its channels in the network's order, and its rate."""
 
-    name: str
-    channels: list[str]
-    rate: float
+    name: Name
+    channels: Annotated[list[Name], Meta(min_length=1)]
+    rate: Annotated[float, Meta(ge=1e-9, le=MAX_RATE)]
+
+    def spelled(self, channels: Sequence[int]) -> str:
+        """Some of its channels, for a message: "imu ax, ay", or "imu" for all."""
+        names = ", ".join(self.channels[index] for index in sorted(channels))
+        return self.name if len(channels) == len(self.channels) else f"{self.name} {names}"
 
 
 def window_samples(seconds: float, rate: float) -> int:

@@ -29,6 +29,12 @@ class CuttingScorer(Scorer[LabelledRecording]):
         truth = self._truth(sample, result)
         return confusion_matrix(truth[truth >= 0], result.indices[truth >= 0], len(self.classes))
 
+    def trusted_part(self, sample: LabelledRecording, result: States, tally: np.ndarray) -> tuple[Any, int, int]:
+        """It counts windows, not recordings."""
+        trusted = self.tally(sample, result)
+        trusted[:, -1] = 0
+        return trusted if trusted.any() else None, int(trusted.sum()), int(tally.sum())
+
     def summarise(self, tallies: Sequence[np.ndarray]) -> dict[str, Any]:
         confusion = np.sum(tallies, axis=0)
         return {

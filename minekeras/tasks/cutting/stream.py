@@ -16,17 +16,20 @@ from minekeras.tasks.cutting.rig import Expected
 from minekeras.tasks.cutting.windows import SLACK, as_samples, common_end, grid_starts
 
 PATIENCE = 30.0
+_DRIFT = 1e-3  # The most that a sensor's own clock gains or loses. A quartz keeps within a tenth of this.
+_JITTER = 0.02  # Of a window.
 
 
 class Buffer:
     """The samples of one sensor that windows to come may still need."""
 
-    def __init__(self, expected: Expected) -> None:
-        self.expected = expected
+    def __init__(self, expected: Expected, window: float) -> None:
+        self.expected, self.window = expected, window
         self.values = np.empty((0, len(expected.channels)), np.float32)
         self.stretches: deque[tuple[float, int]] = deque()  # Start time and sample count.
         self.start: float | None = None
         self._anchor, self._since = 0.0, 0  # Times count on from the last gap, so that rounding does not add up.
+        self._stamp, self._unstamped = 0.0, 0  # The last time that was given, and the samples from then on.
 
     @property
     def end(self) -> float:
@@ -37,24 +40,36 @@ class Buffer:
         """Windows that end by this time need no more of its samples."""
         return self.end
 
+    def _follows(self, time: float, count: int) -> bool:
+        """Whether a chunk at this time follows the last one without a gap, as far as clocks drift and jitter."""
+        rate, due = self.expected.rate, self._stamp + self._unstamped / self.expected.rate
+        jitter = min(count / 2, self._unstamped / 2, _JITTER * self.window * rate)
+        late, drift = (time - due) * rate, _DRIFT * self._unstamped
+        if not late > -max(GAP_FACTOR, jitter) - drift:
+            raise UserError(f"{self.expected.name}: a chunk at {time} s comes before the last one's end, {due:g} s")
+        return late <= max(GAP_FACTOR - 1, jitter) + drift
+
     def add(self, values: np.ndarray, time: Any) -> None:
-        late = 0.0 if time is None else (time - self.end) * self.expected.rate
-        if not late > -GAP_FACTOR:
-            raise UserError(
-                f"{self.expected.name}: a chunk at {time} s comes before the last one's end, {self.end:g} s"
-            )
-        if self.start is None or late > GAP_FACTOR - 1:
-            self._anchor, self._since = time or 0.0, 0
+        if time is not None and not math.isfinite(time):
+            raise UserError(f"{self.expected.name}: a chunk's time must be a number of seconds, not {time}")
+        if self.start is None or (time is not None and not self._follows(time, len(values))):
+            self._anchor, self._since = max(time or 0.0, self.end), 0
             self.start = self._anchor if self.start is None else self.start
         begin, count = self.stretches.pop() if self.stretches and self._since else (self.end, 0)
+        if time is not None:
+            self._stamp, self._unstamped = time, 0
+            if count < self._since:  # The samples slide to follow the clock, once no window needs the first of them.
+                slide = min(max(time - self.end, -self.window / 2), self.window / 2)
+                begin, self._anchor = begin + slide, self._anchor + slide
         self.stretches.append((begin, count + len(values)))
         self.values = np.concatenate([self.values, values])
-        self._since += len(values)
+        self._since, self._unstamped = self._since + len(values), self._unstamped + len(values)
 
     def forget(self, before: float) -> None:
+        """Drop old samples, but for a window of them to slide by."""
         while self.stretches:
             begin, count = self.stretches.popleft()
-            gone = min(count, max(0, int((before - begin) * self.expected.rate) - 1))
+            gone = min(count, max(0, int((before - self.window - begin) * self.expected.rate) - 1))
             self.values = self.values[gone:]
             if gone < count:
                 self.stretches.appendleft((begin + gone / self.expected.rate, count - gone))
@@ -79,10 +94,10 @@ class Stream:
     """
 
     def __init__(
-        self, classifier: Classifier, patience: float = PATIENCE, buffer: Callable[[Expected], Buffer] = Buffer
+        self, classifier: Classifier, patience: float = PATIENCE, buffer: Callable[[Expected, float], Buffer] = Buffer
     ) -> None:
         self._classifier, self._plan, self._patience = classifier, classifier.plan, patience
-        self._buffers = {fold(sensor.name): buffer(sensor) for sensor in self._plan.sensors}
+        self._buffers = {fold(sensor.name): buffer(sensor, self._plan.window) for sensor in self._plan.sensors}
         self._first: float | None = None  # Start of the first window.
         self._next = -math.inf  # Start of the first window not yet returned.
 
@@ -95,6 +110,7 @@ class Stream:
         """Add (samples, channels) at the model's rate, and return the windows that this completes.
 
         `time` is the first sample's, in seconds. Without it a sensor starts at 0, and each chunk follows the last.
+        With it, the stream follows a sensor whose clock drifts, and notices gaps.
         """
         if fold(sensor) not in self._buffers:
             raise UserError(

@@ -15,6 +15,7 @@ from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.cutting import data, simulator, splits
 from minekeras.tasks.cutting.data import LabelledRecording
+from minekeras.tasks.cutting.manifest import Labels, check_sizes
 from minekeras.tasks.cutting.plan import Plan
 from minekeras.tasks.cutting.predictor import CuttingPredictor, reading_for
 from minekeras.tasks.cutting.rig import Expected
@@ -27,6 +28,7 @@ class CuttingTask(Task[LabelledRecording]):
     """Classification of windows from any number of sensors."""
 
     predictor = CuttingPredictor
+    preprocessing_type, labels_type = Plan, Labels
     suffixes = frozenset(READERS)
 
     def scan(
@@ -77,6 +79,10 @@ class CuttingTask(Task[LabelledRecording]):
             raise UserError("cutting has no --size. Set --window in seconds")
         rig = [Expected(**sensor) for sensor in dataset.labels["sensors"]]
         return asdict(make_plan(samples, rig, self.spec.model(model).paper is not None, settings.options))
+
+    def check_manifest(self, manifest: Manifest) -> None:
+        super().check_manifest(manifest)
+        check_sizes(manifest)
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         plan, logits = Plan.read(manifest.preprocessing), ("batch", len(manifest.classes))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ import numpy as np
 from minekeras.console import say
 from minekeras.errors import UserError
 from minekeras.io.signals.recording import Reading, fold
-from minekeras.io.signals.sensor import DAY, Clock, Columns, Sensor, Timeline
+from minekeras.io.signals.sensor import DAY, SAME_RATE, Clock, Columns, Sensor, Timeline
 from minekeras.tasks.cutting.classifier import Classifier
 from minekeras.tasks.cutting.result import States
-from minekeras.tasks.cutting.rig import SAME_RATE, Expected, require_rate
+from minekeras.tasks.cutting.rig import Expected, require_rate
 from minekeras.tasks.cutting.stream import Buffer, Stream
 
 _ENOUGH = 64  # Samples from which a rate can be measured.
@@ -24,9 +25,11 @@ _FROZEN_SECONDS = 60  # Of samples at the model's rate that all bear one time.
 class _Stamped(Buffer):
     """Samples that each have a time. They are read as a file's are: the stamps may jitter, drift or be coarse."""
 
-    def __init__(self, expected: Expected, window: float, name: str) -> None:
-        super().__init__(expected)
-        self._times, self._window, self._name = np.empty(0), window, Path(name)
+    def __init__(self, expected: Expected, window: float, how: Reading, name: str) -> None:
+        super().__init__(expected, window)
+        self._times, self._name = np.empty(0), Path(name)
+        self._trained = how.trained_as(expected.name, expected.channels)
+        self._doubted = bool(self._trained.rates) and fold(expected.name) not in how.rates
         self._proven = False  # Whether its rate has ever been right.
 
     @property
@@ -36,14 +39,14 @@ class _Stamped(Buffer):
     @property
     def whole_until(self) -> float:
         """A clock that runs a little slow needs a little more than a window to fill one."""
-        return self.end - 1 / self.expected.rate - 2 * SAME_RATE * self._window
+        return self.end - 1 / self.expected.rate - 2 * SAME_RATE * self.window
 
     def add(self, values: np.ndarray, time: Any) -> None:
         self.start = float(time[0]) if self.start is None else self.start
         self.values, self._times = np.concatenate([self.values, values]), np.concatenate([self._times, time])
 
     def forget(self, before: float) -> None:
-        gone = max(0, int(self._times.searchsorted(before - 2 * self._window)) - _ENOUGH)
+        gone = max(0, int(self._times.searchsorted(before - 2 * self.window)) - _ENOUGH)
         self.values, self._times = self.values[gone:], self._times[gone:]
 
     def sensor(self) -> Sensor | None:
@@ -52,6 +55,8 @@ class _Stamped(Buffer):
         with np.errstate(all="ignore"):
             timeline = Timeline.measured(self._times, "own", self._name)
         try:
+            if self._doubted and abs(timeline.rate / self.expected.rate - 1) > SAME_RATE:
+                raise self._trained.doubt(timeline.rate, self._name)
             require_rate(self.expected, timeline.rate, self._name)
         except UserError:
             if self._proven or len(self._times) < _ENOUGH:
@@ -85,7 +90,7 @@ class Timing:
 
     def _begin(self) -> None:
         self._tracks: dict[str, _Track] = {}
-        self._stream = Stream(self._classifier(), buffer=lambda sensor: _Stamped(sensor, self.plan.window, self._name))
+        self._stream = Stream(self._classifier(), buffer=partial(_Stamped, how=self._how, name=self._name))
 
     def _offset(self, first: float, clock: Clock) -> float:
         if not self._how.clocks:

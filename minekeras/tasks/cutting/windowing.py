@@ -9,9 +9,9 @@ import numpy as np
 from minekeras.errors import UserError
 from minekeras.io.signals.sensor import Sensor
 from minekeras.tasks.cutting.data import LabelledRecording
-from minekeras.tasks.cutting.health import Limits, Vitals, vitals
 from minekeras.tasks.cutting.plan import Input, Plan, in_batches, locate
 from minekeras.tasks.cutting.rig import Expected, select, window_samples
+from minekeras.tasks.cutting.trust.health import Limits, Vitals, as_series, vitals
 from minekeras.tasks.cutting.windows import WINDOW, resample, take, window_starts
 
 MAX_WINDOW_VALUES = 4_000_000
@@ -72,7 +72,7 @@ def make_plan(
             parts = []
             for firsts in in_batches(found.firsts[index], count * len(sensor.channels)):
                 raw = take(sensor.values, firsts, count)
-                parts.append(vitals(raw))
+                parts.append(vitals(as_series(raw)))
                 fed = resample(raw, lengths[index])
                 moments[index].append(np.stack([fed.mean(axis=1, dtype=float), fed.var(axis=1, dtype=float)], axis=1))
             measured[index] += [Vitals.joined(parts)] if parts else []

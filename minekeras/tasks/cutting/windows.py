@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.signals.sensor import Timeline
-from minekeras.tasks.cutting.rig import SAME_RATE, Expected, window_samples
+from minekeras.io.signals.sensor import SAME_RATE, Timeline
+from minekeras.tasks.cutting.rig import Expected, window_samples
 
 WINDOW = 2.56
 MAX_WINDOWS = 5_000_000

@@ -118,7 +118,8 @@ def test_a_gap_a_dead_sensor_and_a_clock_set_back(model):
     found, _ = heard(model, flat([*first, *samples()]))
     assert_as_file(found[-8:], model)
     for row in found[:-8]:
-        assert row.get("reason") == ("slow: missing" if row["end"] > 10.3 and row["start"] < 49.8 else None), row
+        absent = row["end"] > 10.3 and row["start"] < 49.8
+        assert row["reason"].startswith("missing: slow lacks") if absent else row["trusted"], row
 
 
 def test_other_sensors_or_a_slower_rate_are_refused(model):
@@ -162,7 +163,7 @@ def test_samples_from_a_broker_give_rows_to_it(model, tmp_path):
         wait_for(lambda: received() == rows(tmp_path / "out"))
         assert_as_file(received(), model)
         refused = minekeras.predict(model.run.path, broker.url("rig/#").replace("%40", ""), tmp_path / "refused")
-    assert refused.errors == [f"mqtt://127.0.0.1:{broker.port}/rig/#: the broker refused: Not authorized"]
+    assert refused.errors == [f"mqtt://127.0.0.1:{broker.port} (stream 1): the broker refused: Not authorized"]
 
 
 def test_a_message_over_the_limit_is_counted(model, tmp_path, monkeypatch):
@@ -174,3 +175,11 @@ def test_a_message_over_the_limit_is_counted(model, tmp_path, monkeypatch):
     monkeypatch.setattr("minekeras.inference.live.mqtt.subscribe", subscribe)
     assert minekeras.predict(model.run.path, "mqtt://127.0.0.1/rig/#", tmp_path, seconds=0.01).skipped == 1
     assert_as_file(rows(tmp_path), model)
+
+
+@pytest.mark.parametrize("form", ["table", "flat", "chunks"])
+def test_two_machines_under_one_wildcard_are_refused_by_name(model, form):
+    listener, text = model.listener("broker"), "\n".join(FORMS[form])
+    assert len(list(listener.hear(text, "pit/shearer1"))) == 8
+    with pytest.raises(UserError, match="topics pit/shearer1 and pit/shearer2 both send fast"):
+        listener.hear(text, "pit/shearer2")

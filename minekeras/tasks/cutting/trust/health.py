@@ -2,10 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from minekeras.runs.fields import Finite
+
+FAULTS = {  # The gravest first.
+    "missing": "lacks samples: check the cable and the logger",
+    "dead": "is flat or nearly so: check the sensor's power and cable",
+    "saturated": "is pinned at one value: check for a frozen logger, or set a wider range",
+    "range": "is far outside the training range: check the logger's units and zero",
+}
 _RARE = 0.02  # A share of the training windows.
 _QUIET_FACTOR = 0.1  # Of the swing of the quiet training windows; below it a channel is dead.
 _PINNED_SHARE, _PINNED_SAMPLES = 0.03, 6  # The least that counts as clipping.
@@ -25,11 +34,15 @@ class Vitals(NamedTuple):
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def vitals(windows: np.ndarray) -> Vitals:
-    """Measure windows (n, samples, channels)."""
-    series = np.ascontiguousarray(windows.transpose(0, 2, 1))
+def as_series(windows: np.ndarray) -> np.ndarray:
+    """Windows (n, samples, channels) as (n, channels, samples), which is much quicker to measure."""
+    return np.ascontiguousarray(windows.transpose(0, 2, 1))
+
+
+def vitals(series: np.ndarray) -> Vitals:
+    """Measure what `as_series` gives."""
     low, high = series.min(axis=2), series.max(axis=2)
-    pinned = ((series == low[..., None]) | (series == high[..., None])).sum(axis=2)
+    pinned = ((series == low[..., None]) | (series == high[..., None])).view(np.uint8).sum(axis=2, dtype=np.uint32)
     return Vitals(low, high, pinned / series.shape[2])
 
 
@@ -45,10 +58,10 @@ class Limits:
     the whole sensor is flat, and as saturated only outside their training range.
     """
 
-    least_swing: list[float]
-    most_pinned: list[float]
-    lowest: list[float]
-    highest: list[float]
+    least_swing: list[Finite]
+    most_pinned: list[Finite]
+    lowest: list[Finite]
+    highest: list[Finite]
     rests: bool  # Whether all channels are often flat at once.
 
     @classmethod
@@ -62,22 +75,22 @@ class Limits:
         rests = bool((high == low).all(axis=1).mean() > _RARE)
         return cls((_QUIET_FACTOR * quiet).tolist(), most.tolist(), low.min(0).tolist(), high.max(0).tolist(), rests)
 
-    def faults(self, windows: np.ndarray, sensor: str, channels: Sequence[str]) -> dict[int, str]:
-        """The reason, by index, for each window that cannot be trusted."""
-        low, high, pinned = vitals(windows)
+    @cached_property
+    def _arrays(self) -> np.ndarray:
         bottom, top = np.array((self.lowest, self.highest))
-        with np.errstate(invalid="ignore"):
-            swing = high - low
-            beyond = np.maximum(bottom - low, high - top) / np.maximum(top - bottom, 0.01 * np.abs(top) + 1e-12)
+        span = np.maximum(top - bottom, 0.01 * np.abs(top) + 1e-12)
+        return np.array([self.least_swing, self.most_pinned, bottom, top, span])
+
+    def faults(self, measured: Vitals, samples: int) -> dict[str, np.ndarray]:
+        """For each code of `FAULTS` that is found, the windows and channels that have it."""
+        (low, high, pinned), (least_swing, most_pinned, bottom, top, span) = measured, self._arrays
+        swing, beyond = high - low, np.maximum(bottom - low, high - top) / span
+        if ((swing > least_swing) & (beyond <= _OUTSIDE) & (pinned <= most_pinned)).all():
+            return {}
         tests = {
-            "missing": ~np.isfinite(swing),
-            "dead": (swing < self.least_swing) | ((swing == 0).all(axis=1, keepdims=True) & (not self.rests)),
-            "saturated": pinned > np.where(beyond > _OUTSIDE, _least_pinned(windows.shape[1]), self.most_pinned),
-            "far outside its training range": beyond > _FAR,
+            "missing": ~(np.isfinite(low) & np.isfinite(high)),
+            "dead": (swing < least_swing) | ((swing == 0).all(axis=1, keepdims=True) & (not self.rests)),
+            "saturated": pinned > np.where(beyond > _OUTSIDE, _least_pinned(samples), most_pinned),
+            "range": beyond > _FAR,
         }
-        reasons: dict[int, str] = {}
-        for fault, failed in tests.items():
-            for index in np.flatnonzero(failed.any(axis=1)).tolist() if failed.any() else ():
-                names = "" if failed[index].all() else " " + ", ".join(np.array(channels)[failed[index]])
-                reasons.setdefault(index, f"{sensor}{names}: {fault}")
-        return reasons
+        return {code: failed for code, failed in tests.items() if failed.any()}

@@ -1,0 +1,1 @@
+"""Whether a window of sensor samples is fit to be answered, and if not, why."""
