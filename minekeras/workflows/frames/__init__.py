@@ -1,0 +1,1 @@
+"""Picking the frames that are worth labelling."""
