@@ -12,7 +12,7 @@ from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
 from minekeras.io.addresses import BROKERS, STREAMS, Address, is_address, without_secrets
 from minekeras.io.files import PathLike, files_under
-from minekeras.io.images import at_one_depth
+from minekeras.io.images import IMAGE_SUFFIXES, at_one_depth
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"}
@@ -68,9 +68,10 @@ def named_inputs(
     return list(found.items())
 
 
-def live_source(text: str, predictor: Predictor[Any], name: str) -> Source | None:
+def live_source(text: str, predictor: Predictor[Any] | None, name: str) -> Source | None:
     """The camera, stream or samples that `text` names, if it does. A URL that has no name of its own gets `name`."""
-    sees, listens = predictor.takes == "image", predictor.takes == "recording"
+    takes = predictor.takes if predictor else "image"
+    sees, listens = takes == "image", takes == "recording"
     camera = _CAMERA.fullmatch(text)
     if camera and (camera[1] or (sees and not Path(text).exists())):
         source = Source("frames", int(camera[2]), f"camera:{int(camera[2])}")
@@ -83,12 +84,13 @@ def live_source(text: str, predictor: Predictor[Any], name: str) -> Source | Non
         return None
     if not (sees if source.kind == "frames" else listens):
         others = ", videos, cameras and video streams" if sees else ", standard input (-) and MQTT" if listens else ""
-        raise UserError(f"{source.name}: a {predictor.manifest.task} model cannot read this. It takes files{others}")
+        reader = f"a {predictor.manifest.task} model" if predictor else "this command"
+        raise UserError(f"{source.name}: {reader} cannot read this. It takes files{others}")
     return source
 
 
-def find_sources(inputs: PathLike | Iterable[PathLike], predictor: Predictor[Any]) -> list[Source]:
-    """All that these inputs hold for the predictor. Nothing is opened."""
+def find_sources(inputs: PathLike | Iterable[PathLike], predictor: Predictor[Any] | None) -> list[Source]:
+    """All that these inputs hold for the predictor, or without one all images and video. Nothing is opened."""
     lives: dict[str, Source] = {}
     paths, streams = [], 0
     for text in as_texts(inputs):
@@ -97,14 +99,16 @@ def find_sources(inputs: PathLike | Iterable[PathLike], predictor: Predictor[Any
             paths.append(text)
         elif lives.setdefault(source.name, source).place != source.place:
             raise UserError(f"{source.name}: two inputs have this name")
-    videos = VIDEO_SUFFIXES if predictor.takes == "image" else frozenset()
+    videos = frozenset() if predictor and predictor.takes != "image" else VIDEO_SUFFIXES
+    suffixes = predictor.task.suffixes if predictor else IMAGE_SUFFIXES
 
     def contents(folder: Path) -> list[Path]:
-        return [*predictor.inputs(folder), *(files_under(folder, videos) if videos else ())]
+        files = predictor.inputs(folder) if predictor else files_under(folder, suffixes)
+        return [*files, *(files_under(folder, videos) if videos else ())]
 
-    named = named_inputs(paths, contents, {*predictor.task.suffixes, *videos})
+    named = named_inputs(paths, contents, {*suffixes, *videos})
     if videos:  # The paths carry the depth from here on.
-        named = at_one_depth(named, predictor.preprocessing.get("bit_depth"))
+        named = at_one_depth(named, predictor.preprocessing.get("bit_depth") if predictor else None)
     files = (
         Source("frames" if path.suffix.lower() in videos else "file", path, str(path), stem) for path, stem in named
     )
