@@ -1,4 +1,4 @@
-"""Peak memory of `predict` on one dark photograph of 40 megapixels.
+"""Peak memory of `predict` on two dark photographs of 40 megapixels.
 
 Usage: python benchmarks/enhance_memory.py [MODEL]
 """
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     frame = cv2.resize(minekeras.load(model).example(), (7728, 5176))
     with tempfile.TemporaryDirectory() as folder:
         for suffix in ("jpg", "png"):
-            write_image(path := Path(folder, f"frame.{suffix}"), frame)
-            predict = ["predict", model, path, "--out", Path(folder, suffix)]
-            seconds, megabytes = measure([sys.executable, "-m", "minekeras", *predict])
-            print(f"{suffix}: {megabytes:.0f} MB, {seconds:.1f} s")
+            write_image(Path(folder, "in", f"frame.{suffix}"), frame)
+        predict = ["predict", model, Path(folder, "in"), "--out", Path(folder, "out")]
+        seconds, megabytes = measure([sys.executable, "-m", "minekeras", *predict])
+    print(f"{megabytes:.0f} MB, {seconds:.1f} s")

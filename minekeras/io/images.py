@@ -76,6 +76,12 @@ def _header(path: Path, content: bytes | None) -> Iterator[Image.Image]:
             yield image
 
 
+def count_pixels(path: Path, content: bytes | None = None) -> int:
+    """How many pixels an image file has, without decoding it."""
+    with _header(path, content) as image:
+        return image.width * image.height
+
+
 def _upright(image: Image.Image) -> Image.Image:
     image.load()
     ImageOps.exif_transpose(image, in_place=True)

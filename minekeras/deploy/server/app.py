@@ -29,13 +29,13 @@ PUBLIC = ("/", "/health", "/docs", "/openapi.json")  # They tell nothing of the 
 _NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 _ABOUT = "If the server has a token, send it as the header 'Authorization: Bearer TOKEN'."
 _BEARER = HTTPBearer(scheme_name="token", auto_error=False)
-_ERRORS = {
+_ERRORS: dict[int | str, str] = {
     401: "The server has a token, and it was not sent",
     403: "The server has no token, and Host or Origin is foreign",
     404: "No such model or version",
     "default": "Any other failure",
 }
-_BODY_ERRORS = {
+_BODY_ERRORS: dict[int | str, str] = {
     400: "The input cannot be used",
     408: "The body stopped arriving, or came too slowly",
     413: "The body, or what it decodes to, is over a limit",

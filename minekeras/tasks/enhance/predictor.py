@@ -1,17 +1,23 @@
 """From an image to an `Enhancement`."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from minekeras.contracts.images import ImagePredictor, Outputs
+from minekeras.contracts.predictor import PictureSink
+from minekeras.contracts.result import Extent, Row
 from minekeras.errors import UserError
 from minekeras.imaging.contrast import clahe
 from minekeras.imaging.scaling import resize
 from minekeras.imaging.tiles import TILE, tiled_bands
-from minekeras.io.images import as_rgb, is_grey
+from minekeras.io.images import as_rgb, count_pixels, is_grey
 from minekeras.runs.graph import Engine
 from minekeras.tasks.enhance.large import Halves
 from minekeras.tasks.enhance.result import Enhancement
@@ -19,7 +25,9 @@ from minekeras.tasks.enhance.simulator import dark_face
 
 MAX_PIXELS = 50_000_000
 LARGE_PIXELS = 2_500_000  # A larger frame is run in pieces.
+HUGE_PIXELS = 10_000_000  # Larger files take turns, or memory would grow with the number of workers.
 _POINTWISE = ("gamma", "clahe")
+_turn = threading.Lock()
 
 
 def prepared(image: np.ndarray, preprocessing: dict[str, Any]) -> np.ndarray:
@@ -59,6 +67,12 @@ class EnhancePredictor(ImagePredictor[Enhancement]):
         if is_grey(as_rgb(pixels)):
             result = as_rgb(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY))
         return Enhancement(result, pixels[..., 3] if pixels.shape[2:] == (4,) else None)
+
+    def predict_file(
+        self, path: Path, sink: PictureSink, extent: Extent = "saved", content: bytes | None = None
+    ) -> Iterator[Row]:
+        with _turn if count_pixels(path, content) > HUGE_PIXELS else nullcontext():
+            return super().predict_file(path, sink, extent, content)
 
     def example(self) -> np.ndarray:
         return resize(dark_face(np.random.default_rng(0))[0], *self.preprocessing["frame"])
