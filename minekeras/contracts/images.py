@@ -12,14 +12,18 @@ from minekeras.errors import UserError
 from minekeras.imaging.tiles import run_tiled
 from minekeras.io.files import PathLike
 from minekeras.io.images import as_rgb, read_pixels, to_image, to_pixels
+from minekeras.runs.manifest import NOVELTY
+from minekeras.trust.fitness import likely_cause, measure, unfit
 
-Outputs = list[np.ndarray]  # The network's, for one image: without their batch axis.
+Outputs = dict[str, np.ndarray]  # The network's for one image, by name and without their batch axis.
+PATCH_PIXELS = 256**2  # On a smaller image, measures cost a large part of the time and add little to the novelty.
 
 
 class ImagePredictor[R: ImageResult](Predictor[R]):
     """Takes a path or a `uint8` array of any size: grey, RGB or RGBA."""
 
     takes = "image"
+    any_scene = False  # Whether the job is the same in any scene, so that only the picture's fitness is checked.
 
     @abstractmethod
     def preprocess(self, image: np.ndarray) -> np.ndarray:
@@ -30,24 +34,42 @@ class ImagePredictor[R: ImageResult](Predictor[R]):
         """The network's answer for the frame `pixels`, which may be grey or have alpha."""
 
     def forward(self, prepared: np.ndarray) -> Outputs:
-        """Run the network. Where the manifest names a tile, a larger image gives only the first output."""
+        """Run the network. Where the manifest names a tile, it gives only the first output."""
         if tile := self.preprocessing.get("tile"):
-            return [run_tiled(self.network, prepared, tile)]
-        return [output[0] for output in self.network(prepared[None].astype(np.float32))]
+            return {self.task.outputs[0]: run_tiled(self.network, prepared, tile)}
+        batches = self.network(prepared[None].astype(np.float32))
+        return self.manifest.by_name(self.network.outputs, [batch[0] for batch in batches])
+
+    def view(self, image: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+        """The picture whose fitness is judged: an RGB frame at the size that the network sees, but not filtered."""
+        return prepared
+
+    def doubt(self, view: np.ndarray, outputs: Outputs, result: R) -> str | None:
+        """The reason not to trust the network's `result`, if there is one."""
+        trust = self.manifest.trust
+        novel = NOVELTY in outputs and not outputs[NOVELTY].item() <= trust["novelty"]["threshold"]  # Or it is NaN.
+        if NOVELTY in outputs and not novel and view.size < 3 * PATCH_PIXELS:
+            return None
+        found = measure(view)
+        return unfit(found, trust.get("limits", {})) or (likely_cause(found, trust.get("usual", {})) if novel else None)
 
     def feed(self, source: PathLike | np.ndarray) -> list[np.ndarray]:
         tile = self.preprocessing.get("tile")
-        return [self.preprocess(to_image(source))[None, :tile, :tile].astype(np.float32)]
+        image = to_image(source, self.preprocessing.get("bit_depth"))
+        return [self.preprocess(image)[None, :tile, :tile].astype(np.float32)]
 
     def predict(self, source: PathLike | np.ndarray) -> R:
-        pixels = to_pixels(source)
-        return self.postprocess(self.forward(self.preprocess(as_rgb(pixels))), pixels)
+        pixels = to_pixels(source, self.preprocessing.get("bit_depth"))
+        prepared = self.preprocess(image := as_rgb(pixels))
+        result = self.postprocess(outputs := self.forward(prepared), pixels)
+        reason = self.doubt(self.view(image, prepared), outputs, result) if self.checks_trust else None
+        return result.withheld(reason) if reason else result
 
     def predict_file(
         self, path: Path, sink: PictureSink, extent: Extent = "saved", content: bytes | None = None
     ) -> Iterator[Row]:
         """The row for a file, or for the `content` that stands in for its bytes."""
-        pixels = read_pixels(path, content)
+        pixels = read_pixels(path, content, self.preprocessing.get("bit_depth"))
         try:
             result = self.predict(pixels)
             return self.deliver(result, as_rgb(pixels) if extent in ("saved", "all") else None, sink, extent)

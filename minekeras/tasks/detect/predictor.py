@@ -18,7 +18,7 @@ class DetectPredictor(ImagePredictor[Detections]):
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Detections:
         size = np.array(pixels.shape[1::-1])
         zooms = size / working_size(size[0], size[1], self.preprocessing["size"])
-        return select(outputs[0], self.classes, zooms, size, self.preprocessing["threshold"])
+        return select(outputs["candidates"], self.classes, zooms, size, self.preprocessing["threshold"])
 
     def example(self) -> np.ndarray:
         return resize(speckle_scene(np.random.default_rng(0), 256)[0], *self.preprocessing["frame"])

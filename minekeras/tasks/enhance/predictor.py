@@ -38,10 +38,15 @@ def prepared(image: np.ndarray, preprocessing: dict[str, Any]) -> np.ndarray:
 class EnhancePredictor(ImagePredictor[Enhancement]):
     """Runs the network at the frame's own size."""
 
+    any_scene = True
+
     def preprocess(self, image: np.ndarray) -> np.ndarray:
         if image.size > 3 * MAX_PIXELS:
             raise UserError(f"the frame is over the limit of {MAX_PIXELS // 10**6} megapixels for enhancement")
         return prepared(image, self.preprocessing)
+
+    def view(self, image: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+        return image
 
     @cached_property
     def _halves(self) -> Halves | None:
@@ -57,13 +62,15 @@ class EnhancePredictor(ImagePredictor[Enhancement]):
         fixed = self.manifest.export.fixed.values() if self.manifest.export else ()
         if prepared.size > 3 * LARGE_PIXELS and [1, *prepared.shape] not in fixed:
             if tile := self.preprocessing.get("tile") or (self.manifest.model in _POINTWISE and TILE):
-                return [np.concatenate([*map(cv2.convertScaleAbs, tiled_bands(self.network, prepared, tile))])]
+                return {"image": np.concatenate([*map(cv2.convertScaleAbs, tiled_bands(self.network, prepared, tile))])}
             if self._halves:
-                return [self._halves(prepared)]
+                return {"image": self._halves(prepared)}
         return super().forward(prepared)
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Enhancement:
-        result = cv2.convertScaleAbs(outputs[0]).reshape(*pixels.shape[:2], 3)  # The graph gives nothing below zero.
+        result = cv2.convertScaleAbs(outputs["image"]).reshape(
+            *pixels.shape[:2], 3
+        )  # The graph gives nothing below zero.
         if is_grey(as_rgb(pixels)):
             result = as_rgb(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY))
         return Enhancement(result, pixels[..., 3] if pixels.shape[2:] == (4,) else None)

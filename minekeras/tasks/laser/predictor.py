@@ -23,6 +23,7 @@ from minekeras.tasks.laser.result import Beams
 from minekeras.tasks.laser.simulator import laser_frame
 from minekeras.tasks.laser.thinning import points_of, thin
 from minekeras.tasks.segment.enlarge import mask_from_logits
+from minekeras.trust.fitness import BLACK
 
 MEETING = 0.005  # Lines share a point if all pass within this share of the frame's longer side from it.
 
@@ -44,12 +45,22 @@ def _guide(logits: np.ndarray) -> np.ndarray:
 class LaserPredictor(ImagePredictor[Beams]):
     """Finds beams in the network's output, and fits their lines in the frame itself."""
 
+    any_scene = True
+
     def __init__(self, task: Task[Any], manifest: Manifest, network: Engine, options: Mapping[str, Any]) -> None:
         super().__init__(task, manifest, network, options)
         self.camera = Camera(Path(options["calibration"])) if "calibration" in options else None
 
     def preprocess(self, image: np.ndarray) -> np.ndarray:
         return prepared(image, self.preprocessing)
+
+    def view(self, image: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+        return at_working_size(image, self.preprocessing["size"]) if self.preprocessing["red"] else prepared
+
+    def doubt(self, view: np.ndarray, outputs: Outputs, result: Beams) -> str | None:
+        """Beams may be all that shows in a frame."""
+        reason = super().doubt(view, outputs, result)
+        return None if reason == BLACK and result.lines else reason
 
     def _straight(self, image: np.ndarray) -> np.ndarray:
         return self.camera.undistort(image) if self.camera else image
@@ -63,7 +74,7 @@ class LaserPredictor(ImagePredictor[Beams]):
         return [Track(Line(line.ends * zooms.max()), seen) for line, seen in tracks]
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Beams:
-        image, logits = as_rgb(pixels), outputs[0]
+        image, logits = as_rgb(pixels), outputs["logits"]
         height, width = image.shape[:2]
         mask = cache(partial(mask_from_logits, logits[..., :2], width, height))
         guide = _guide(logits)

@@ -44,7 +44,7 @@ class SegmentPredictor(ImagePredictor[Segmentation]):
         return at_working_size(image, self.preprocessing["size"])
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Segmentation:
-        return describe_mask(mask_from_logits(outputs[0], *pixels.shape[1::-1]), self.classes, self.pair)
+        return describe_mask(mask_from_logits(outputs["logits"], *pixels.shape[1::-1]), self.classes, self.pair)
 
     def example(self) -> np.ndarray:
         from minekeras.datasets.scenery import mining_face

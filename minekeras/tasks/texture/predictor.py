@@ -57,13 +57,13 @@ class TexturePredictor(ImagePredictor[Texture]):
         return cv2.copyMakeBorder(resize(image, *size), border, border, border, border, cv2.BORDER_REFLECT)
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Texture:
-        odds = np.exp(outputs[0].astype(float) - outputs[0].max())
+        odds = np.exp(outputs["logits"].astype(float) - outputs["logits"].max())
         probabilities = dict(zip(self.classes, (odds / odds.sum()).tolist(), strict=True))
         if not self.map:
             return Texture(self.classes[odds.argmax()], probabilities)
         stride, field = self.preprocessing["stride"], self.preprocessing["least"]
         window = [max(0, side - field) // stride // 2 * 2 + 1 for side in self.preprocessing["frame"]]
-        means = np.dstack([cv2.blur(plane, window) for plane in np.moveaxis(outputs[1], -1, 0)])
+        means = np.dstack([cv2.blur(plane, window) for plane in np.moveaxis(outputs["cell_logits"], -1, 0)])
         return Texture(self.classes[odds.argmax()], probabilities, mask_from_logits(means, *pixels.shape[1::-1]))
 
     def example(self) -> np.ndarray:
