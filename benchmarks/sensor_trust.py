@@ -135,6 +135,10 @@ def windows_of(model: Any, samples: list[Any]) -> tuple[list[np.ndarray], np.nda
     return [np.concatenate(each) for each in zip(*raws, strict=True)], np.concatenate(classes), numbers
 
 
+def changed(raw: list[np.ndarray], picked: Any, changes: dict[int, Change]) -> list[np.ndarray]:
+    return [changes.get(at, np.asarray)(each[picked]).astype(np.float32) for at, each in enumerate(raw)]
+
+
 def judge(model: Any, check: Check, raw: list[np.ndarray], classes: np.ndarray) -> list[tuple[str, bool]]:
     """Each window's code ("" if it is trusted), and whether the network is right."""
     reasons, right = check.reasons(raw), model.network(*model.plan.arrange(raw))[0].argmax(axis=1) == classes
@@ -162,9 +166,29 @@ def plot(kinds: dict[str, list[tuple[str, bool]]], path: Path, title: str) -> No
     figure.savefig(path, dpi=90)
 
 
+def few_recordings(model: Any, samples: list[Any], counts: list[int], windows: int) -> None:
+    """Fit on a few recordings, and judge the other recordings of their classes."""
+    raw, classes, numbers = windows_of(model, samples)
+    gross = [case for case in cases(model.plan) if case[0] in ("units: three axes", "swapped: axes", "tone: same size")]
+    for count in counts:
+        sound, faulty = [], []
+        for _ in range(8):  # Spaced evenly, so that each class has its share.
+            chosen = np.unique(((np.arange(count) + rng.random(count)) * len(samples) / count).astype(int))
+            fitted = np.isin(numbers, chosen)
+            others = rng.permutation(np.flatnonzero(~fitted & np.isin(classes, classes[fitted])))[:windows]
+            check = Check(model.plan, calibrate(model.plan, [samples[index] for index in chosen]))
+            sound.append(len(check.reasons([each[others] for each in raw])) / len(others))
+            faulty += [len(check.reasons(changed(raw, others[:10], changes))) / 10 for _, _, changes in gross]
+        print(
+            f"fitted on {count}: refused {np.mean(sound):.1%} of sound windows, at worst {max(sound):.1%},"
+            f" and {np.mean(faulty):.0%} with other units, swapped axes or a tone"
+        )
+
+
 def cost(run: Path, paths: list[Path]) -> None:
     """CPU time with and without the check, taking turns."""
     models = [minekeras.load(run, trust_check=checks) for checks in (False, True)]
+    models = [model.with_network(model.network.for_callers(64)) for model in models]  # One thread, which never spins.
     paths = sorted(paths, key=lambda path: len(models[0].predict(path)))
     for name, chosen in {"shortest": paths[:1] * 10, "longest": paths[-1:] * 2, "all": paths}.items():
         seconds = np.zeros((9, 2))
@@ -194,18 +218,7 @@ def main() -> None:
     if given.time:
         return cost(given.run, [sample.path for sample in samples])
     if given.recordings:
-        raw, _, numbers = windows_of(model, samples)
-        for count in given.recordings:
-            shares = []
-            for _ in range(6):  # Spaced evenly, so that each class has its share.
-                chosen = ((np.arange(count) + rng.random(count)) * len(samples) / count).astype(int)
-                others = rng.permutation(np.flatnonzero(~np.isin(numbers, chosen)))[: given.windows]
-                check = Check(model.plan, calibrate(model.plan, [samples[index] for index in chosen]))
-                shares.append(len(check.reasons([each[others] for each in raw])) / len(others))
-            print(
-                f"fitted on {count}: refused {np.mean(shares):.1%} of the others' windows, at worst {max(shares):.1%}"
-            )
-        return None
+        return few_recordings(model, samples, given.recordings, given.windows)
 
     parts = [(model.check, samples)]
     if given.folds:
@@ -219,8 +232,7 @@ def main() -> None:
         some = rng.permutation(len(classes))[: given.windows // len(parts)]
         for kind, place, changes in cases(model.plan):
             picked = slice(None) if kind.endswith("dB") or kind.startswith("sound") else some
-            changed = [changes.get(at, np.asarray)(each[picked]).astype(np.float32) for at, each in enumerate(raw)]
-            kinds[kind] += (judged := judge(model, check, changed, classes[picked]))
+            kinds[kind] += (judged := judge(model, check, changed(raw, picked, changes), classes[picked]))
             places[kind, place] += judged
     low, high = interval(by_recording, lambda drawn: float(np.concatenate(drawn).mean()))
     print(f"{len(kinds['sound'])} sound windows of {len(samples)} recordings: {low:.1%} to {high:.1%} refused")

@@ -32,7 +32,7 @@ def check_sizes(manifest: Manifest) -> None:
         lengths = {len(each) for each in (sensor.mean, sensor.spread, *astuple(limits)[:-1])}
         require(lengths == {len(sensor.channels)}, place, "must have one of each statistic for each channel")
         require(np.less_equal(limits.lowest, limits.highest).all(), f"{place}.limits.lowest", "is above `highest`")
-    if (stored := (manifest.trust or {}).get("sensors")) is not None:
+    if (stored := manifest.trust.get("sensors")) is not None:
         stored = checked(stored, Stored, "trust.sensors")
         try:
             fits = Statistics.restored(stored).fits(Features(plan.sensors, plan.window))

@@ -59,7 +59,7 @@ class CuttingPredictor(Predictor[States]):
         plan = Plan.read(manifest.preprocessing)
         self.plan, self.smooth = replace(plan, step=options.get("step", plan.step)), options.get("smooth", 0.0)
         self.how = reading_for(options, manifest)
-        self.check = Check(plan, (manifest.trust or {}).get("sensors")) if self.checks_trust else None
+        self.check = Check(plan, manifest.trust.get("sensors")) if self.checks_trust else None
 
     def _classifier(self) -> Classifier:
         return Classifier(self.plan, self.classes, self.network, self.check, self.smooth)

@@ -21,9 +21,10 @@ FEWEST_WINDOWS = 20
 _WINDOWS, _DISTURBED = 4000, 400  # At most about so many are measured, and so many also with interference.
 _NOISE, _HUM = 0.4, 0.7  # Amplitudes, in standard deviations of the channel.
 _ZERO_ERROR = 0.01  # Of a channel's level.
+# The share of sound windows that each kind of score lets pass.
 _PASSED = {"distance": 0.998, "channels": 0.998, "wiring": 0.995, "gains": 0.998, "noise": 0.994, "interference": 0.997}
-_ROOM = 2.0
-_LEAST_GAIN = 0.15
+_MOST_ROOM = 4
+_LEAST_GAIN = 0.15  # In log squared distance, that a repair must bring.
 
 
 def _disturbed(series: np.ndarray, window: float, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -89,11 +90,12 @@ def _limits(held_out: np.ndarray, scores: Scores, recordings: int) -> np.ndarray
     middle = np.median(held_out, axis=0)
     unit = np.maximum(np.quantile(held_out, 0.9, axis=0) - middle, 0.05)
     excess, limits = (held_out - middle) / unit, np.empty(len(middle))
+    room = min(1 + 1 / recordings + 25 / recordings**2 + 30 / len(held_out), _MOST_ROOM)
     noise = scores.interference.start
     kinds = {"distance": slice(1), "channels": scores.channels, "wiring": scores.wiring, "gains": scores.gains}
     kinds |= {"noise": slice(noise, noise + 1), "interference": slice(noise + 1, None)}
     for kind, columns in kinds.items():
-        limits[columns] = np.quantile(excess[:, columns].max(axis=1), _PASSED[kind]) * (1 + _ROOM / recordings)
+        limits[columns] = np.quantile(excess[:, columns].max(axis=1), _PASSED[kind]) * room
     limits = middle + unit * limits
     limits[scores.wiring] = np.maximum(limits[scores.wiring], _LEAST_GAIN)
     return limits

@@ -20,7 +20,7 @@ _BANK = 6  # Channels. Those of a much wider sensor are paired only within banks
 
 @lru_cache(maxsize=32)
 def _taper(samples: int) -> np.ndarray:
-    return (np.hanning(samples + 2)[1:-1] / samples).astype(np.float32)
+    return np.hanning(samples + 2)[1:-1].astype(np.float32)
 
 
 class SensorFeatures:
@@ -45,14 +45,15 @@ class SensorFeatures:
         self.banks = [range(at, min(at + _BANK, count)) for at in range(0, count, _BANK)]
         self.banks = self.banks if count > _BANK + 2 else [range(count)]
         self.pairs = [pair for bank in self.banks for pair in combinations(bank, 2)]
-        self._first, self._second = np.array(self.pairs, int).reshape(-1, 2).T
+        first, second = np.array(self.pairs, int).reshape(-1, 2).T
+        self._cells = np.array([first, second, first]) * count + [first, second, second]  # Of a cross-spectral matrix.
         self.powers, self.couplings = len(bands) + 1, 2 * len(self._halves)  # For each channel, and for each pair.
 
     def spectrum(self, series: np.ndarray, level: np.ndarray) -> np.ndarray:
         """The same frequencies at any rate, as the window sets their spacing. Bin 0, the level, is left out."""
         swing = series - level[..., None]
         swing *= _taper(series.shape[2])
-        found = np.fft.rfft(swing, max(2, series.shape[2]))[..., 1 : self.bins + 1]
+        found = np.fft.rfft(swing, max(2, series.shape[2]), norm="forward")[..., 1 : self.bins + 1]
         lacking = self.bins - found.shape[2]
         return np.pad(found, ((0, 0), (0, 0), (0, lacking)), "reflect") if lacking else found
 
@@ -60,16 +61,17 @@ class SensorFeatures:
         """Levels; each band's mean power and the highest power; and each pair's coherency, as real and imaginary."""
         level = series.sum(axis=2) / series.shape[2]
         spectrum = self.spectrum(series, level)
-        conjugate = spectrum.conj()
-        power = np.ascontiguousarray((spectrum * conjugate).real)
-        powers = np.concatenate([power @ self._bands, power.max(axis=2, keepdims=True)], axis=2)
-        coherency = np.empty((len(series), len(self.pairs), len(self._halves)), np.complex64)
-        for number, half in enumerate(self._halves if self.pairs else ()):
-            cross = spectrum[..., half] @ conjugate[..., half].mT
-            size = np.sqrt(cross.diagonal(0, 1, 2).real) + 1e-15
-            coherency[..., number] = cross[:, self._first, self._second] / (
-                size[:, self._first] * size[:, self._second]
-            )
+        power = np.abs(spectrum)
+        power *= power
+        bands = power.reshape(-1, self.bins) @ self._bands
+        powers = np.concatenate([bands, power.max(axis=2).reshape(-1, 1)], axis=1)
+        if not self.pairs:
+            return level, powers.reshape(len(series), -1), level[:, :0]
+        cross = np.empty((len(series), level.shape[1], level.shape[1], len(self._halves)), np.complex64)
+        for number, half in enumerate(self._halves):
+            np.vecdot(spectrum[:, None, :, half], spectrum[:, :, None, half], out=cross[..., number])
+        own, other, between = cross.reshape(len(series), -1, len(self._halves)).take(self._cells, 1).swapaxes(0, 1)
+        coherency = between * (1 / (np.sqrt(own.real) * np.sqrt(other.real) + 1e-30))
         return level, powers.reshape(len(series), -1), coherency.view(np.float32).reshape(len(series), -1)
 
 

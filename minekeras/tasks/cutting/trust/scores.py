@@ -12,6 +12,7 @@ from minekeras.tasks.cutting.trust.repairs import ABOUT_ONE_AXIS, Repair, mounti
 from minekeras.trust.mahalanobis import Gaussian, packed, unpacked
 
 _TINY = 1e-9
+_BLATANT = 20  # Times the squared distance of a typical sound window.
 
 
 class Stored(TypedDict):
@@ -95,8 +96,15 @@ class Scores:
         directions /= np.sqrt(np.maximum((directions * shifts).sum(axis=0), _TINY))
         self._weights = np.hstack([precision, *blocks, directions])
 
+        def subtle(repairs: list[Repair]) -> list[Repair]:
+            """Those that the distance might miss. Trying the others on every window would waste time."""
+            sources, factors = rewirings(features, repairs)
+            moved = gaussian.distance(self._mean[sources] * factors) ** 2 / len(self._mean)
+            return [repair for repair, far in zip(repairs, moved, strict=True) if far < _BLATANT]
+
         rewired = [repair for bank in features.banks for repair in wiring(features, bank)]
-        turned = [repair for bank in features.banks for repair in mounting(features, bank, ABOUT_ONE_AXIS)]
+        turned = subtle([repair for bank in features.banks for repair in mounting(features, bank, ABOUT_ONE_AXIS)])
+        rewired = subtle(rewired) or rewired[:1]
         self._trials = [_Trial(features, repairs, precision) for repairs in (rewired, turned) if repairs]
         self._repaired = np.array([repair.channels[0] for repair in (*rewired, *turned)])
 
