@@ -77,11 +77,7 @@ def cases(plan: Plan) -> Iterator[Case]:
     tilts: dict[int, Change] = {}
     for at, (sensor, own) in enumerate(zip(plan.sensors, features.channels, strict=True)):
         count, name = len(own), sensor.spelled
-        axes = [
-            [c - own.start for c in each]
-            for each in triads(features, own)
-            if "x" in features.name(each[:1])[len(sensor.name) :].lower()
-        ]
+        axes = [[channel - own.start for channel in each] for each in triads(features, own)]
         for gain in (1 / 9.81, 9.81):
             for group in axes:
                 yield "units: three axes", f"{name(group)} x{gain:.3g}", {at: mixed(count, [group], gain * np.eye(3))}
@@ -95,12 +91,19 @@ def cases(plan: Plan) -> Iterator[Case]:
             yield kind, name(pair), {at: mixed(count, [pair], [[0, 1], [1, 0]])}
         for axis, degrees in (("z", 90), ("z", 180), ("x", 90), ("x", 180), ("y", 30)) if axes else ():
             yield "remounted", f"{sensor.name} {degrees} about {axis}", {at: mixed(count, axes, turned(axis, degrees))}
-        tilts[at] = mixed(count, axes if "Accelerometer" not in name([count - 1]) else [], turned("y", 1))
+        if any(abs(np.linalg.norm(np.take(sensor.mean, group)) - 9.81) < 1 for group in axes):
+            tilts[at] = mixed(count, axes, turned("y", 1))
         for hertz in (50.02, 59.98) if sensor.rate >= 100 else ():  # Slower loggers average the mains away.
             yield (
                 "hum",
                 f"{sensor.name} {hertz:.0f} Hz",
                 {at: lambda w, f=hertz / sensor.rate: w + size(w) * wave(w, f)},
+            )
+            one = np.eye(count)[0]
+            yield (
+                "hum",
+                f"{name([0])} {hertz:.0f} Hz",
+                {at: lambda w, f=hertz / sensor.rate, o=one: w + o * size(w) * wave(w, f)},
             )
         yield "noise: one sensor, same size", sensor.name, {at: lambda w: like(w, rng.standard_normal(w.shape))}
     changes: dict[str, Change] = {

@@ -1,19 +1,19 @@
 """Pictures of states over time, and of tables. OpenCV draws them, as it is quick."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from minekeras.contracts.result import UNKNOWN
 from minekeras.imaging.palette import class_colours
 from minekeras.imaging.tags import put_text
 
 if TYPE_CHECKING:
     from minekeras.tasks.cutting.result import States
 
-_INK, _GREY, _PALE = (30, 30, 30), (150, 150, 150), (244, 244, 244)
+_INK, _GREY, _PALE, _RED = (30, 30, 30), (170, 170, 170), (244, 244, 244), (200, 0, 0)
 _WIDTH, _LEFT, _BAND = 1200, 150, 34
 
 
@@ -22,36 +22,53 @@ def write(canvas: np.ndarray, text: str, x: int, y: int, colour: Sequence[int] =
     put_text(canvas, text[:22], (x, y), colour, 14)
 
 
+def _commonest(reasons: list[str]) -> str:
+    """The commonest wording of the commonest code."""
+    code = Counter(reason.partition(":")[0] for reason in reasons).most_common(1)[0][0]
+    return Counter(reason for reason in reasons if reason.partition(":")[0] == code).most_common(1)[0][0]
+
+
 def timeline(states: States, truth: np.ndarray | None = None) -> np.ndarray:
-    """The state as a coloured band, above each class's probability. `truth` adds a band of true classes (-1: none)."""
-    names, columns = [*states.classes, UNKNOWN], _WIDTH - _LEFT - 30
+    """The state as a coloured band, above each class's probability. `truth` adds a band of true classes (-1: none).
+
+    Untrusted windows are striped, and show the network's guess in grey. A banner counts them and gives the reason.
+    """
+    columns, reasons = _WIDTH - _LEFT - 30, list(filter(None, states.reasons))
     colours = np.vstack([class_colours(len(states.classes)), _GREY, (255, 255, 255)]).astype(np.uint8)
     bands = {"state": states.indices} | ({} if truth is None else {"truth": truth})
-    canvas = np.full(((len(bands) + len(names) + 1) * (_BAND + 6), _WIDTH, 3), 255, np.uint8)
+    names, banner = [*bands, *states.classes], _BAND if reasons else 0
+    canvas = np.full((banner + (len(names) + 1) * (_BAND + 6), _WIDTH, 3), 255, np.uint8)
     if not len(states):
         return canvas
     times = np.linspace(states.start[0], states.end[-1], columns)
     middles = (states.start + states.end) / 2
     nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, times)
     covered = (times >= states.start[nearest]) & (times <= states.end[nearest])
-    faulty = states.indices == len(states.classes)
-    heights = np.c_[states.probabilities * ~faulty[:, None], faulty][nearest] * covered[:, None]
+    faulty, unanswered = (each.indices == len(states.classes) for each in (states, states.raw))
+    heights = (states.raw.probabilities * ~unanswered[:, None])[nearest] * covered[:, None]
+    marked = faulty[nearest] & covered
     # A short fault must show even where one column stands for many windows.
-    heights[np.searchsorted(times, middles[faulty]).clip(max=columns - 1), -1] = 1
+    marked[np.searchsorted(times, middles[faulty]).clip(max=columns - 1)] = True
 
-    for row, name in enumerate([*bands, *names]):
-        top, index = 6 + row * (_BAND + 6), row - len(bands)
+    for row, name in enumerate(names):
+        top, index = banner + 6 + row * (_BAND + 6), row - len(bands)
         strip = canvas[top : top + _BAND, _LEFT : _LEFT + columns]
         if index < 0:
             strip[:] = colours[np.where(covered, bands[name][nearest], -1)]
         else:
             filled = np.linspace(1, 0, _BAND + 2)[1:-1, None] < heights[:, index]
-            strip[:] = cv2.applyColorMap(
-                filled.view(np.uint8), np.resize([_PALE, colours[index]], (256, 1, 3)).astype(np.uint8)
-            )
+            shades = np.resize([_PALE, colours[index], _PALE, _GREY], (256, 1, 3)).astype(np.uint8)
+            strip[:] = cv2.applyColorMap(filled + 2 * marked.view(np.uint8), shades)
+        if row == 0:
+            stripes = (np.arange(_BAND)[:, None] + np.flatnonzero(marked)) // 5 % 2
+            strip[:, marked] = np.array([_RED, _PALE], np.uint8)[stripes]
         write(canvas, name, 8, top + 22)
     for column in np.linspace(0, columns - 1, 7).astype(int).tolist():
         write(canvas, f"{times[column]:.1f} s", _LEFT + column - 36, len(canvas) - 16)
+    if reasons:
+        canvas[:banner] = _RED
+        text = f"NOT TRUSTED in {len(reasons)} of {len(states)} windows (striped). {_commonest(reasons)}"
+        put_text(canvas, text, (8, 22), (255, 255, 255), 14)
     return canvas
 
 

@@ -24,9 +24,9 @@ class Expected:
     rate: Annotated[float, Meta(ge=1e-9, le=MAX_RATE)]
 
     def spelled(self, channels: Sequence[int]) -> str:
-        """Some of its channels, for a message: "imu ax, ay", or "imu" for all."""
+        """Some of its channels, for a message: "imu ax, ay". For its only one, or all of many, just "imu"."""
         names = ", ".join(self.channels[index] for index in sorted(channels))
-        return self.name if len(channels) == len(self.channels) else f"{self.name} {names}"
+        return self.name if len(channels) == len(self.channels) not in (2, 3) else f"{self.name} {names}"
 
 
 def window_samples(seconds: float, rate: float) -> int:

@@ -119,7 +119,7 @@ def test_a_gap_a_dead_sensor_and_a_clock_set_back(model):
     assert_as_file(found[-8:], model)
     for row in found[:-8]:
         absent = row["end"] > 10.3 and row["start"] < 49.8
-        assert row["reason"].startswith("missing: slow lacks") if absent else row["trusted"], row
+        assert row["reason"].startswith("missing: samples are lacking from slow:") if absent else row["trusted"], row
 
 
 def test_other_sensors_or_a_slower_rate_are_refused(model):

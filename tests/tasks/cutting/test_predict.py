@@ -64,13 +64,13 @@ def test_windows_start_when_all_sensors_are_on(model, tmp_path):
 @pytest.mark.parametrize(
     ("sensor", "damage", "reason"),
     [
-        ("fast", lambda x: x * 0, "dead: fast is"),
-        ("fast", lambda x: x * (1, 0.00001), "dead: fast y"),
+        ("fast", lambda x: x * 0, "dead: little or no signal from fast x, y:"),
+        ("fast", lambda x: x * (1, 0.00001), "dead: little or no signal from fast y:"),
         ("fast", lambda x: np.clip(x * 3, -4, 4), "saturated"),
-        ("fast", lambda x: x * 1e5, "range: fast"),
-        ("fast", lambda x: x * (1, np.nan), "missing: fast y"),
-        ("slow", lambda x: x * 0 + 20, "dead: slow"),
-        ("slow", lambda x: x * np.nan, "missing: slow"),
+        ("fast", lambda x: x * 1e5, "range: values are far outside"),
+        ("fast", lambda x: x * (1, np.nan), "missing: samples are lacking from fast y:"),
+        ("slow", lambda x: x * 0 + 20, "dead: little or no signal from slow:"),
+        ("slow", lambda x: x * np.nan, "missing: samples are lacking from slow:"),
     ],
 )
 def test_a_faulty_sensor_gives_unknown_while_it_lasts(model, tmp_path, sensor, damage, reason):
@@ -86,7 +86,9 @@ def test_a_faulty_sensor_gives_unknown_while_it_lasts(model, tmp_path, sensor, d
 
 def test_a_missing_file_gives_unknown_and_foreign_sensors_an_error(model, tmp_path):
     folder = write_signals(tmp_path, {"fast": signals("coal", 6, 0)["fast"]})
-    assert model.predict(folder).reasons == ["missing: slow lacks samples: check the cable and the logger"] * 3
+    assert (
+        model.predict(folder).reasons == ["missing: samples are lacking from slow: check the cable and the logger"] * 3
+    )
     (folder / "fast.csv").write_text("time,p\n0.0,1\n0.5,2\n1.0,3\n")
     with pytest.raises(UserError, match=r"the model needs fast \(x, y\); slow \(amps\)"):
         model.predict(folder)

@@ -22,7 +22,7 @@ _WINDOWS, _DISTURBED = 4000, 400  # At most about so many are measured, and so m
 _NOISE, _HUM = 0.4, 0.7  # Amplitudes, in standard deviations of the channel.
 _ZERO_ERROR = 0.01  # Of a channel's level.
 # The share of sound windows that each kind of score lets pass.
-_PASSED = {"distance": 0.998, "channels": 0.998, "wiring": 0.995, "gains": 0.998, "noise": 0.994, "interference": 0.997}
+_PASSED = {"distance": 0.998, "channels": 0.998, "wiring": 0.995, "gains": 0.998, "noise": 0.99, "interference": 0.997}
 _MOST_ROOM = 4
 _LEAST_GAIN = 0.15  # In log squared distance, that a repair must bring.
 

@@ -85,16 +85,19 @@ class Causes:
         part, name, at = features.parts[number], features.name([channel]), features.of_channel(channel)[1:]
         failed = scores > self._statistics.limits
         interference = failed[self._scores.interference]
-        added_noise, only_noise, *hums = interference[1:].reshape(len(features.rig), -1)[number]
+        added_noise, only_noise = interference[1:].reshape(len(features.rig), -1)[number, :2]
         now, usual = logged[at], self._usual[at]
-        rise = now[-1] - usual[-1] - np.mean((now - usual)[: part.broad])  # Of the peak, against the whole spectrum.
-        if any(hums) or rise > _SHARPER:
+        # How the powers at the mains, if there are bands for it, and at the peak have risen against the whole spectrum.
+        *at_mains, at_peak = (now - usual)[part.broad :] - np.median((now - usual)[: part.broad]) > _SHARPER
+        if any(at_mains) or at_peak:
             samples = series[number][None, None, channel - features.channels[number].start]
             power = np.abs(part.spectrum(samples, samples.mean(axis=2))[0, 0]) ** 2
-            for hertz, heard, place in zip(MAINS, hums, part.mains, strict=True):
-                if heard and _around(power, place, 1).max() > _PROMINENT * np.median(_around(power, place, 12)):
+            pure = at_peak and _around(power, peak := int(power.argmax()), 1).sum() > 0.9 * power.sum()
+            for hertz, risen, place in zip(MAINS, at_mains, part.mains, strict=False):
+                line = risen and _around(power, place, 1).max() > _PROMINENT * np.median(_around(power, place, 12))
+                if line and not (pure and abs(peak - place) > 1):
                     return f"hum: {name} carries {hertz} Hz from the mains: check its shield and earthing"
-            if rise > _SHARPER and _around(power, peak := int(power.argmax()), 1).sum() > 0.9 * power.sum():
+            if pure:
                 tone = (peak + 1) * features.rig[number].rate / part.samples
                 return f"tone: {name} is one tone of about {tone:.3g} Hz: check for a test signal or a loose input"
         # Noise makes a spectrum flatter.

@@ -11,6 +11,8 @@ from minekeras.tasks.cutting.trust.features import Features
 from minekeras.tasks.cutting.trust.health import FAULTS, as_series, vitals
 from minekeras.tasks.cutting.trust.scores import Scores, Statistics
 
+_EXPLAINED_BY = {"saturated": ("tone",), "range": ("tone", "hum", "noise", "remounted")}
+
 
 class Check:
     """Judges each window by itself, so that files and streams agree, and a refusal ends when its cause does.
@@ -36,7 +38,9 @@ class Check:
             for sensor, faults in zip(self._plan.sensors, found, strict=True):
                 for index in np.flatnonzero(faults[code].any(axis=1)).tolist() if code in faults else ():
                     names.setdefault(index, []).append(sensor.spelled(np.flatnonzero(faults[code][index]).tolist()))
-            reasons = {index: f"{code}: {' and '.join(each)} {sentence}" for index, each in names.items()} | reasons
+            reasons = {
+                index: f"{code}: {sentence.format(' and '.join(each))}" for index, each in names.items()
+            } | reasons
         return reasons
 
     def reasons(self, raw: Sequence[np.ndarray]) -> dict[int, str]:
@@ -56,9 +60,11 @@ class Check:
             suspects = self._causes.suspects(scores, miswired)
             repairable = self._causes.repairable(measured[refused], scores[refused], suspects[refused])
             for row, at in enumerate(refused.tolist()):
+                health = reasons.get(at, "").partition(":")[0]
                 if row in repairable:  # Other units can look like a dead or a wild channel.
                     reasons[at] = repairable[row]
-                elif reasons.get(at, "range").startswith("range"):
+                elif health != "dead":
                     cause = self._causes.other([each[at] for each in series], logged[at], scores[at], suspects[at])
-                    reasons[at] = reasons.get(at, cause) if cause.startswith("unfamiliar") else cause
+                    if not health or cause.startswith(_EXPLAINED_BY.get(health, ())):
+                        reasons[at] = cause
         return reasons

@@ -10,10 +10,10 @@ import numpy as np
 from minekeras.runs.fields import Finite
 
 FAULTS = {  # The gravest first.
-    "missing": "lacks samples: check the cable and the logger",
-    "dead": "is flat or nearly so: check the sensor's power and cable",
-    "saturated": "is pinned at one value: check for a frozen logger, or set a wider range",
-    "range": "is far outside the training range: check the logger's units and zero",
+    "missing": "samples are lacking from {}: check the cable and the logger",
+    "dead": "little or no signal from {}: check the sensor's power and cable",
+    "saturated": "values are pinned on {}: check for a frozen logger, or set a wider range",
+    "range": "values are far outside the training range on {}: check the logger's units and zero",
 }
 _RARE = 0.02  # A share of the training windows.
 _QUIET_FACTOR = 0.1  # Of the swing of the quiet training windows; below it a channel is dead.

@@ -82,7 +82,7 @@ def units(features: Features, bank: range) -> Iterator[Repair]:
     for channels, (ratio, large, small) in product(groups, _UNITS):
         for gain, how, given, wanted in ((ratio, "low", large, small), (1 / ratio, "high", small, large)):
             reason = (
-                f"units: {features.name(channels)} reads about {ratio:g} times too {how}, as with {given} in place of"
-                f" {wanted}: check the logger's units and gain"
+                f"units: values are about {ratio:g} times too {how} on {features.name(channels)}, as with {given} in"
+                f" place of {wanted}: check the logger's units and gain"
             )
             yield Repair(channels, channels, [gain] * len(channels), reason)
