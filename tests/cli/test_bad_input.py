@@ -139,7 +139,8 @@ def test_the_graph_of_another_task(task, tmp_path):
 def test_a_manifest_with_a_class_too_many(task, tmp_path):
     path = copied(released(task)[0], tmp_path) / "manifest.json"
     path.write_text(path.read_text().replace('"classes": [', '"classes": ["mud",', 1))
-    refused("benchmark", path.parent, naming="not the one that its manifest describes")
+    message = "`labels.classes`" if task == "segment" else "not the one that its manifest describes"
+    refused("benchmark", path.parent, naming=message)
 
 
 @each_task
