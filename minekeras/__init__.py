@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from minekeras.inference.evaluation import evaluate
     from minekeras.inference.files import predict
     from minekeras.inference.loading import load
+    from minekeras.tasks import list_models
+    from minekeras.training.library import create_model, load_keras, make_dataset
     from minekeras.training.run import train
     from minekeras.workflows.benchmark import benchmark
     from minekeras.workflows.compare import compare
@@ -34,10 +36,14 @@ __all__ = [
     "benchmark",
     "check",
     "compare",
+    "create_model",
     "demo",
     "evaluate",
     "export",
+    "list_models",
     "load",
+    "load_keras",
+    "make_dataset",
     "predict",
     "reproduce",
     "serve",
@@ -50,10 +56,14 @@ _HOMES = {
     "benchmark": "workflows.benchmark",
     "check": "workflows.datasets",
     "compare": "workflows.compare",
+    "create_model": "training.library",
     "demo": "workflows.demo",
     "evaluate": "inference.evaluation",
     "export": "deploy.exports.run",
+    "list_models": "tasks",
     "load": "inference.loading",
+    "load_keras": "training.library",
+    "make_dataset": "training.library",
     "predict": "inference.files",
     "reproduce": "workflows.reproduce.run",
     "serve": "deploy.server.run",

@@ -19,6 +19,7 @@ class Option:
     help: str
     bounds: tuple[float, float] = (-math.inf, math.inf)
     choices: tuple[str, ...] = ()
+    is_path: bool = False  # It may name a folder of the user's, so a manifest keeps only its last part.
 
     @property
     def flag(self) -> str:

@@ -1,15 +1,19 @@
 """Plain descriptions of tasks, models and options, from which the command line and the tests are made."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from minekeras.contracts.options import Option
+from minekeras.contracts.options import WIDTH, Option
 from minekeras.errors import UserError
 from minekeras.runs.manifest import Settings
 
 if TYPE_CHECKING:
     from minekeras.contracts.task import Task
+    from minekeras.steps.training import Training
+
+CUSTOM = "custom"  # The name of a user's own model.
+NETWORK = "network"  # The key in `Settings.options` that says what code of the user's made the model, if any did.
 
 
 @dataclass(frozen=True)
@@ -19,9 +23,8 @@ class ModelSpec:
     builder: str
     settings: Settings  # The default recipe.
     switches: tuple[Option, ...] = ()
-    tiny: dict[str, Any] = field(default_factory=dict)  # Switches that make it small enough for tests.
     paper: str | None = None  # Title of the paper that defines the architecture.
-    lesson: str | None = None  # If not the task's.
+    training: str | None = None  # If not the task's.
     solved: bool = False  # It is fitted in one go, so a budget means nothing to it.
     pretrained: dict[str, str] = field(default_factory=dict)  # `--init NAME`: the function that loads those weights.
 
@@ -53,7 +56,7 @@ class TaskSpec:
     name: str
     summary: str
     runtime: str  # The `Task` class: NumPy and OpenCV.
-    lesson: str  # The `Lesson` class: Keras.
+    training: str  # The `Training` of a model that names none, such as a user's own: Keras.
     score: str  # The validation score that picks the best checkpoint.
     models: dict[str, ModelSpec]
     paper_settings: Settings
@@ -64,19 +67,19 @@ class TaskSpec:
     predict_options: tuple[Option, ...] = ()  # Taken by `predict`, `evaluate` and `load`.
     simulate_options: tuple[Option, ...] = ()
     tools: dict[str, Tool] = field(default_factory=dict)
-    small: dict[str, Any] = field(default_factory=dict)  # Options of `simulate` for data that is quick to train on.
-    demo: dict[str, Any] = field(default_factory=dict)  # Arguments of `train` for a run of a few seconds.
-    tiny: dict[str, Any] = field(default_factory=dict)  # Like `demo`, for the shortest run in which any model learns.
 
     def model(self, name: str) -> ModelSpec:
-        """The model of this name."""
+        """The model of this name. A user's own takes `lite`'s recipe."""
+        if name == CUSTOM:
+            return replace(self.models["lite"], builder="", switches=(WIDTH,), training=None, pretrained={})
         if name not in self.models:
             raise UserError(f"{self.name} has no model {name!r}. Its models are: {', '.join(self.models)}")
         return self.models[name]
 
-    def lesson_class(self, model: str) -> Any:
+    def training_of(self, model: str) -> Training:
         """Import the training half for this model."""
-        return resolve_name(self.model(model).lesson or self.lesson)
+        training: Training = resolve_name(self.model(model).training or self.training)
+        return training
 
     def task(self) -> Task[Any]:
         """Import the task's runtime half."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+import keras
 from keras import KerasTensor, layers
 
-from minekeras.networks.layers import BinAverage, PixelShuffle, ResizeLike
+from minekeras.networks.calls import first_output
+from minekeras.networks.layers import ANY_IMAGE, BinAverage, CropLike, PadToMultiple, PixelShuffle, ResizeLike
 
 
 def image_normalisation() -> layers.Layer:
@@ -73,7 +75,9 @@ def squeeze_excite(x: KerasTensor, name: str, reduction: int = 16) -> KerasTenso
     """Scale each channel by sigmoid(W2 ReLU(W1 mean(x))) ("Squeeze-and-Excitation Networks")."""
     width = x.shape[-1]
     gate = layers.GlobalAveragePooling2D(keepdims=True, name=f"{name}_pool")(x)
-    gate = layers.Conv2D(max(1, width // reduction), 1, activation="relu", name=f"{name}_squeeze")(gate)
+    start = keras.initializers.RandomUniform(0, 2 / width)  # Means of ReLUs are positive, so no unit starts dead.
+    hidden = max(1, width // reduction)
+    gate = layers.Conv2D(hidden, 1, activation="relu", kernel_initializer=start, name=f"{name}_squeeze")(gate)
     gate = layers.Conv2D(width, 1, activation="sigmoid", name=f"{name}_excite")(gate)
     return layers.Multiply(name=f"{name}_scale")([x, gate])
 
@@ -122,3 +126,10 @@ def u_shape(
         joined = layers.Concatenate(name=f"decoder{level}_join")([bridge(skips.pop(), x, f"skip{level}"), x])
         x = block(joined, width, f"decoder{level}")
     return x
+
+
+def at_any_size(network: keras.Model, output: str = "result") -> keras.Model:
+    """A network from images to maps of their size, padded so that it only meets sides that are multiples of 32."""
+    image = keras.Input(ANY_IMAGE, name="image")
+    result = first_output(network, [PadToMultiple(32, name="pad")(image)])
+    return keras.Model(image, CropLike(name=output)([result, image]), name=network.name)

@@ -7,13 +7,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from minekeras.runs.graph import Engine, output_name
+from minekeras.runs.graph import Engine, tensor_names
 
 
 def call_model(model: keras.Model, inputs: Sequence[Any], training: bool = False) -> list[Any]:
     """The model's outputs as a list, for its inputs as a list."""
     packed = keras.tree.pack_sequence_as(model.input, [keras.ops.convert_to_tensor(batch) for batch in inputs])
     return list(keras.tree.flatten(model(packed, training=training)))
+
+
+def first_output(model: keras.Model, inputs: Sequence[keras.KerasTensor]) -> keras.KerasTensor:
+    """Use a model as a layer of another."""
+    return keras.tree.flatten(model(keras.tree.pack_sequence_as(model.input, inputs)))[0]
 
 
 def signature(model: keras.Model) -> list[tf.TensorSpec]:
@@ -38,7 +43,7 @@ class KerasNetwork(Engine):
     def __init__(self, model: keras.Model) -> None:
         self._forward = traced(model)
         self.inputs = {tensor.name: list(tensor.shape) for tensor in model.inputs}
-        self.outputs = {output_name(index): list(tensor.shape) for index, tensor in enumerate(model.outputs)}
+        self.outputs = dict(zip(tensor_names(model.output_names), (list(x.shape) for x in model.outputs), strict=True))
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return [output.numpy() for output in self._forward(*inputs)]

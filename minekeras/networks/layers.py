@@ -98,7 +98,7 @@ class PixelShuffle(_Scaling):
 
 
 @serializable
-class Cells(_Scaling):
+class PixelUnshuffle(_Scaling):
     """Gather each `factor` x `factor` block into one pixel's channels. It undoes `PixelShuffle`."""
 
     def call(self, x: KerasTensor) -> KerasTensor:
@@ -111,6 +111,9 @@ class Cells(_Scaling):
         batch, height, width, channels = shape
         factor = self.factor
         return (batch, height and height // factor, width and width // factor, channels and channels * factor**2)
+
+
+keras.saving.get_custom_objects()["minekeras>Cells"] = PixelUnshuffle  # Its name in runs of format 1.
 
 
 @serializable

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from minekeras.networks import replicas
+from minekeras.networks.foreign import foreign_classes, is_foreign
 
 
 class _FusedBatchNorm(keras.layers.BatchNormalization):
@@ -64,33 +65,17 @@ _FOR_TRAINING: dict[type, Any] = {
 }
 
 
-class FusedAdam(keras.optimizers.Adam):
-    """Adam in one kernel for each variable. Keras's is twenty operations, which take longer to trace."""
-
-    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
-        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
-            beta1_power=self.beta_1**step,
-            beta2_power=self.beta_2**step,
-            lr=tf.convert_to_tensor(learning_rate),
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
-            grad=tf.convert_to_tensor(gradient),
-        )
-
-
 def for_training(
     model: keras.Model, changes: Callable[[keras.Operation], dict[str, Any]] = lambda _: {}
 ) -> keras.Model:
     """A copy with the stand-ins, and the same weights in the same order. `changes` are to each layer's config."""
 
     def copy_layer(layer: keras.Operation) -> keras.Operation:
+        if is_foreign(layer):  # It may not be written for 16 bits. Without weights, it need not be copied.
+            return type(layer).from_config(layer.get_config()) if getattr(layer, "weights", ()) else layer
         return _FOR_TRAINING.get(type(layer), type(layer)).from_config(layer.get_config() | changes(layer))
 
-    copy = keras.models.clone_model(model, clone_function=copy_layer, recursive=True)
+    with keras.saving.custom_object_scope(foreign_classes(model)):
+        copy = keras.models.clone_model(keras.Model(model.input, model.output), None, copy_layer, recursive=True)
     copy.set_weights(model.get_weights())
     return copy

@@ -1,1 +1,1 @@
-"""What the trainer asks of a task: its batches, its training step and its calibration. This is Keras."""
+"""What the trainer asks of a task: a data pipeline, a training step and calibration. This is Keras."""

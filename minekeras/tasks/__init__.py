@@ -34,6 +34,22 @@ def task_spec(name: str) -> TaskSpec:
     return spec
 
 
+def list_models(task: str) -> list[str]:
+    """The names of a task's models, for `create_model` and `train`.
+
+    Args:
+        task: Such as "segment".
+
+    Returns:
+        The names. The first, "lite", is the default.
+
+    Example:
+        >>> minekeras.list_models("detect")
+        ['lite', 'yolov5']
+    """
+    return sorted(task_spec(task).models, key=lambda name: name != "lite")
+
+
 def read_manifest(path: Path) -> Manifest:
     """A manifest, checked in all its fields: the task's own too."""
     manifest = Manifest.read(path)

@@ -9,14 +9,14 @@ import tensorflow as tf
 
 from minekeras.console import muted_stderr, say
 from minekeras.errors import UserError
-from minekeras.training.team import Team
+from minekeras.training.workers import Workers
 
 _GROUP = 1_000_000  # Of our own collective operations. A strategy numbers its groups from 1.
 _WORD = 8
 _LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError, tf.errors.DeadlineExceededError)
 
 
-class Cluster(Team):
+class Cluster(Workers):
     """All processes of `TF_CONFIG`. They talk over TensorFlow's own connections."""
 
     def __init__(self, addresses: tuple[str, ...], rank: int) -> None:

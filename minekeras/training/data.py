@@ -5,7 +5,14 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from minekeras.console import say
-from minekeras.contracts.scanning import findings, scan, training_samples, training_splits
+from minekeras.contracts.scanning import (
+    findings,
+    lacking_classes,
+    scan,
+    stated_validation,
+    training_samples,
+    training_splits,
+)
 from minekeras.contracts.spec import TaskSpec
 from minekeras.contracts.task import Scorer, Task
 from minekeras.datasets.dataset import Dataset
@@ -27,14 +34,20 @@ class TrainingData(NamedTuple):
     scorer: Scorer[Any]
 
 
-def read_data(spec: TaskSpec, data: PathLike, manifest: Manifest, stored: str | None) -> TrainingData:
+def read_data(
+    spec: TaskSpec, data: PathLike, manifest: Manifest, stored: str | None, quiet: bool = False
+) -> TrainingData:
     """Check the data and split it anew, or as the manifest has it. Then `stored` is the message for a lost sample."""
     runtime = spec.task()
     dataset = scan(runtime, data, manifest.settings.options, training_splits, manifest if stored else None)
-    _announce(findings(runtime, dataset))
+    if not quiet:
+        _announce(findings(runtime, dataset))
     split = partial(_stored_split, lack=stored) if stored else _prepare
     training, validation = split(runtime, dataset, manifest)
-    say(f"{len(training)} samples train and {len(validation)} validate")
+    if not quiet:
+        for warning in lacking_classes(runtime, dataset, training, validation):
+            say(f"warning: {warning}")
+        say(f"{len(training)} samples train and {len(validation)} validate")
     return TrainingData(runtime, training, validation, runtime.validator(dataset, manifest))
 
 
@@ -55,16 +68,15 @@ def _announce(found: dict[str, Any]) -> None:
 def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tuple[list[Sample], list[Sample]]:
     """Split the data, and fill in what the manifest records of it."""
     training = training_samples(dataset)
-    seen = {sample.digest for sample in training} | dataset.sources
     manifest.inherited = sorted({*manifest.inherited, *dataset.sources})
-    validation = [sample for sample in dataset.splits.get("val", []) if sample.digest not in seen]
+    validation = stated_validation(dataset)
     if not validation:
         training, validation = task.hold_out(training, set(manifest.inherited), manifest.settings)
     training = [*training, *(sample for sample in validation if sample.digest in dataset.sources)]
     if not (validation := [sample for sample in validation if sample.digest not in dataset.sources]):
         raise UserError(f"{dataset.root}: the extra data was made from every sample, so none can validate. Add a val/")
     manifest.classes, manifest.labels = dataset.classes, dataset.labels
-    manifest.preprocessing = task.plan(training, dataset, manifest.model, manifest.settings)
+    manifest.preprocessing = task.plan(training, dataset, manifest.model, manifest.settings) | dataset.preprocessing
     training += dataset.extra
     parts = {"train": training, "val": validation}
     manifest.split = {part: {sample.name: sample.digest for sample in samples} for part, samples in parts.items()}

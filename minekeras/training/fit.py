@@ -1,8 +1,8 @@
 """The part of a run that needs TensorFlow: build, train, and publish the best weights."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
@@ -15,22 +15,26 @@ from filelock import FileLock, Timeout
 
 import minekeras
 from minekeras.console import say
-from minekeras.contracts.task import Scorer, Task
-from minekeras.datasets.sample import Sample
+from minekeras.contracts.spec import NETWORK
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.loading import load
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
-from minekeras.runs.manifest import Manifest
+from minekeras.steps.calibration import Calibration
 from minekeras.tasks import make_predictor
+from minekeras.training.callbacks import Callbacks, write_summaries
 from minekeras.training.cluster import Cluster
-from minekeras.training.graph import export_onnx
+from minekeras.training.graph import publish
 from minekeras.training.hardware import choose_precision, device_name, local_strategy, training_copy
+from minekeras.training.job import TENSORBOARD, Job
 from minekeras.training.loop import Loop
-from minekeras.training.models import build_model, initialise, save_model
-from minekeras.training.report import write_report
-from minekeras.training.team import Team
+from minekeras.training.models import build_model, initialise, load_model, save_model
+from minekeras.training.report import SHOWN, write_report
+from minekeras.training.settings import without_folders
+from minekeras.training.state import State
+from minekeras.training.task_model import TaskModel
+from minekeras.training.workers import Workers
 
 
 def _versions() -> dict[str, str]:
@@ -44,82 +48,130 @@ def _versions() -> dict[str, str]:
     return found
 
 
-def _strategy(team: Team, batch_size: int) -> tf.distribute.Strategy:
-    if not isinstance(team, Cluster):
+def _strategy(workers: Workers, batch_size: int) -> tf.distribute.Strategy:
+    if not isinstance(workers, Cluster):
         return local_strategy(batch_size)
-    if batch_size < (count := team.strategy.num_replicas_in_sync):
+    if batch_size < (count := workers.strategy.num_replicas_in_sync):
         raise UserError(f"a batch of {batch_size} cannot be divided among {count} devices. Raise --batch-size")
-    return team.strategy
+    return workers.strategy
 
 
-def _follow_chief(team: Team, run: RunFolder, model: keras.Model) -> None:
+def _follow_chief(workers: Workers, run: RunFolder, model: keras.Model) -> None:
     """Take the chief's first weights and resume state, as only it has their files."""
     weights = io.BytesIO()
-    np.savez(weights, *(model.get_weights() if team.chief else ()))
-    received = team.share(weights.getvalue())
-    state = team.share(run.state.read_bytes() if run.state.exists() else b"")
-    if not team.chief:
+    np.savez(weights, *(model.get_weights() if workers.chief else ()))
+    received = workers.share(weights.getvalue())
+    state = workers.share(run.state.read_bytes() if workers.chief else b"")
+    if not workers.chief:
         model.set_weights(list(np.load(io.BytesIO(received)).values()))
-        if state:
-            run.state.write_bytes(state)
+        run.state.write_bytes(state)
 
 
-def fit(
-    task: Task[Any],
-    run: RunFolder,
-    manifest: Manifest,
-    training: Sequence[Sample],
-    validation: Sequence[Sample],
-    scorer: Scorer[Any],
-    team: Team,
-    bare: bool,
-) -> None:
-    """Train, and leave a whole run folder unless no checkpoint was reached. Sets the manifest's status and scores.
+def _model(job: Job) -> keras.Model:
+    """The run's whole model. A resumed run of the user's own model takes it from its folder, unless it is given."""
+    keras.utils.set_random_seed(job.manifest.seed)
+    if job.own is None and NETWORK in job.manifest.settings.options:
+        return load_model(job.run, verify=False)
+    return job.own.network if job.own and job.own.assembled else build_model(job.manifest, job.own and job.own.network)
 
-    For all but the chief, `run` is a scratch folder.
-    """
-    spec, precision = task.spec, team.share(choose_precision(manifest.settings.precision).encode()).decode()
-    strategy = _strategy(team, 1 if spec.model(manifest.model).solved else manifest.settings.batch_size)
-    keras.utils.set_random_seed(manifest.seed)
-    model = build_model(manifest)
-    where = device_name() + (f", one of {count} devices" if (count := strategy.num_replicas_in_sync) > 1 else "")
-    say(f"training {spec.name} {manifest.model} ({model.count_params():,} parameters) on {where}, {precision}")
-    with team.together():
-        if team.chief and not run.state.exists():
-            initialise(model, manifest)
-        manifest.status, manifest.versions = "training", _versions()
-        manifest.write(run.manifest)
-    if team.size > 1:
-        _follow_chief(team, run, model)
 
-    predictor = make_predictor(manifest, KerasNetwork(model), {})
+def _validation_loss(job: Job, trained: TaskModel, stack: ExitStack) -> Callable[[], float]:
+    pipeline = job.training.pipeline(trained, job.manifest, job.data.validation, job.run.path, training=False)
+    batches = stack.enter_context(closing(pipeline)).epoch()
+    loss = tf.function(partial(trained.step.compute_loss, training=False), [batches.element_spec], autograph=False)
 
-    def validate() -> float | None:
-        tallies = tally_all(scorer, validation, predictor.predict_sample)
-        score: float | None = scorer.summarise(tallies)[spec.score]
+    def mean() -> float:
+        found = np.array([(loss(batch), len(tf.nest.flatten(batch)[0])) for batch in batches])
+        return float(np.average(found[:, 0], weights=found[:, 1]))
+
+    return mean
+
+
+def _train(job: Job, calibration: Calibration[Any], strategy: tf.distribute.Strategy, precision: str) -> State:
+    """Spend the budget, and set the manifest's status."""
+    manifest, model, predict, scorer = (
+        job.manifest,
+        calibration.model,
+        calibration.predictor.predict_sample,
+        job.data.scorer,
+    )
+    spec, validation = job.data.task.spec, job.data.validation
+
+    def validate(step: int) -> float | None:
+        calibration.on_validation(step)
+        score: float | None = scorer.summarise(tally_all(scorer, validation, predict))[spec.score]
         return score
 
     with strategy.scope():
-        lesson = spec.lesson_class(manifest.model)(training_copy(model, precision), manifest, training, run.path)
-    with closing(lesson):
-        loop = Loop(spec, run, model, lesson, validate, team)
+        trained = TaskModel(training_copy(model, precision), manifest)
+        trained.compile(loss=job.own and job.own.loss, metrics=[])
+        trained.averaging = False
+    with ExitStack() as stack:
+        pipeline = job.training.pipeline(trained, manifest, job.data.training, job.run.path, coarse=True)
+        loop = Loop(job.run, model, trained, stack.enter_context(closing(pipeline)), validate, job.workers)
+        if trained.solved and not loop.state.step:
+            trained.step.solve(pipeline.singles())
+        if job.tensorboard and job.workers.chief:
+            writer = stack.enter_context(closing(tf.summary.create_file_writer(str(job.run.path / TENSORBOARD))))
+            shown = validation[:: -(-len(validation) // SHOWN)]
+            loop.on_record = lambda row: write_summaries(writer, row, (scorer.picture(s, predict(s))[0] for s in shown))
+        if job.callbacks and job.workers.chief:
+            loss = _validation_loss(job, trained, stack)
+            loop.callbacks = Callbacks(job.callbacks, spec, model, trained.optimizer, loop.schedule, loss)
+            loop.callbacks.all.on_train_begin()
         try:
             manifest.status = loop.train(strategy)
         except tf.errors.ResourceExhaustedError:
             raise UserError("the device ran out of memory. Resume with a lower --micro-batch") from None
+        if loop.callbacks and (restored := loop.callbacks.end_training()):
+            loop.state.best_weights, loop.state.best_score = restored, validate(loop.state.step)
+            loop.state.save(job.run.state)
+    return loop.state
 
-    if team.chief and loop.state.best_weights:
+
+def _calibrate(job: Job, calibration: Calibration[Any]) -> None:
+    """Fit all that depends on the final weights. It comes before any file of the model is written.
+
+    It also runs when a finished run is resumed, so an old run gains whatever is added here.
+    """
+    calibration.calibrate()
+
+
+def fit(job: Job) -> None:
+    """Train, and leave a whole run folder unless no checkpoint was reached. Sets the manifest's status and scores."""
+    run, manifest, workers, spec = job.run, job.manifest, job.workers, job.data.task.spec
+    precision = workers.share(choose_precision(manifest.settings.precision).encode()).decode()
+    strategy = _strategy(workers, 1 if spec.model(manifest.model).solved else manifest.settings.batch_size)
+    with workers.together():
+        model = _model(job)
+        if workers.chief and not job.state.step:
+            initialise(model, manifest)
+        if workers.chief:
+            job.state.save(run.state)
+        manifest.status, manifest.versions, manifest.trust = "training", _versions(), {}
+        without_folders(spec, manifest).write(run.manifest)
+    where = device_name() + (f", one of {count} devices" if (count := strategy.num_replicas_in_sync) > 1 else "")
+    say(f"training {spec.name} {manifest.model} ({model.count_params():,} parameters) on {where}, {precision}")
+    if workers.size > 1:
+        _follow_chief(workers, run, model)
+
+    predictor = make_predictor(manifest, KerasNetwork(model), {"trust_check": False})
+    calibration = job.training.calibration(model, predictor, job.data.training, job.data.validation)
+    state = _train(job, calibration, strategy, precision)
+    if workers.chief and state.best_weights:
         say("saving the best model")
-        model.set_weights(loop.state.best_weights)
-        lesson.conclude(model, validation)
+        model.set_weights(state.best_weights)
+        _calibrate(job, calibration)
         save_model(model, run.keras)
-        loop.state.write_history(run.history)
-        if not bare:
-            export_onnx(model, run.onnx, predictor.feed(predictor.example()))
-            manifest.write(run.manifest)  # The report is of the model as it loads, with what `conclude` has chosen.
-            figures = partial(lesson.figures, model, validation)
-            manifest.scores = write_report(load(run.path), manifest, scorer, validation, loop.state.history, figures)
-    manifest.write(run.manifest)
+        state.write_history(run.history)
+        publish(model, run, manifest, None if job.bare else predictor.feed(predictor.example()))
+        if not job.bare:
+            (written := without_folders(spec, manifest)).write(run.manifest)  # The report is of the model as it loads.
+            scorer, validation = job.data.scorer, job.data.validation
+            manifest.scores = write_report(
+                load(run.path), written, scorer, validation, state.history, calibration.figures
+            )
+    without_folders(spec, manifest).write(run.manifest)
 
 
 @contextmanager

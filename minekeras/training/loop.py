@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import keras
@@ -12,45 +13,63 @@ import tensorflow as tf
 
 from minekeras import console
 from minekeras.concurrency.stopping import stop_request
-from minekeras.contracts.spec import TaskSpec
 from minekeras.io.files import reading
+from minekeras.networks import replicas
 from minekeras.runs.folder import RunFolder
-from minekeras.steps.lesson import Lesson
+from minekeras.steps.pipeline import Batch, Pipeline
+from minekeras.steps.step import Logs
+from minekeras.tasks import task_spec
+from minekeras.training.callbacks import Callbacks
 from minekeras.training.models import save_model
 from minekeras.training.schedule import Schedule
 from minekeras.training.state import State
-from minekeras.training.team import Team
+from minekeras.training.task_model import TaskModel
+from minekeras.training.workers import Workers
 
 VALIDATIONS = 20
-STEPS_APART = 200  # Between validations, under a budget in steps.
+VALIDATION_STEPS = 200  # Between validations, under a budget in steps.
 VALIDATION_TIME_SHARE = 0.05  # Of a budget in minutes.
 SAVE_EVERY_SECONDS = 60
 
 
-class Loop:
-    """Spends a run's budget on a lesson, keeping the best weights by validation score.
+def _step_on_own_part(trained: TaskModel, batch: Batch) -> Logs:
+    """`train_step` on this replica's part of a whole batch. The replicas' losses add up to the batch's."""
+    if tf.distribute.get_strategy().num_replicas_in_sync == 1:
+        return dict(trained.train_step(batch))
+    part = replicas.own_part(trained.manifest.settings.batch_size)
+    with tf.device("CPU:0"):
+        batch = tf.nest.map_structure(lambda tensor: tensor[part.start : part.stop], batch)
+    with replicas.holding(part):
+        return {name: loss * part.share for name, loss in trained.train_step(batch).items()}
 
-    `model` is the float32 model that is validated and saved; the lesson trains a copy of it. Every process of
-    the `team` runs the loop by the chief's clock, and only the chief validates and writes.
+
+class Loop:
+    """Spends a run's budget, keeping the best weights by validation score.
+
+    `model` is the float32 model that is validated and saved, and `trained` the copy that trains. All `workers` run
+    the loop by the chief's clock. Only the chief validates, writes, and has `callbacks`.
     """
 
     def __init__(
         self,
-        spec: TaskSpec,
         run: RunFolder,
         model: keras.Model,
-        lesson: Lesson[Any],
-        validate: Callable[[], float | None],
-        team: Team,
+        trained: TaskModel,
+        pipeline: Pipeline[Any],
+        validate: Callable[[int], float | None],
+        workers: Workers,
     ) -> None:
-        self.team = team
-        self.spec, self.run, self.model, self.lesson, self.validate = spec, run, model, lesson, validate
-        self.schedule = Schedule(lesson.settings, lesson.examples)
-        self.rates = [float(optimizer.learning_rate.numpy()) for optimizer in lesson.optimizers]
-        self.state = State.load(run.state) if run.state.exists() else State()
-        with reading(run.state, "this run's resume state"):
-            for variable, value in zip(lesson.variables, self.state.variables, strict=bool(self.state.step)):
+        self.run, self.model, self.trained, self.pipeline = run, model, trained, pipeline
+        self.spec, self.validate, self.workers = task_spec(trained.manifest.task), validate, workers
+        self.schedule = Schedule(pipeline.settings, 1 if trained.solved else pipeline.examples)
+        self.optimizers, self.variables = trained.step.optimizers, trained.step.variables
+        self.rates = [float(optimizer.learning_rate.numpy()) for optimizer in self.optimizers]
+        self.state = State.load(run.state)
+        with reading(run.state, "the resume state of this model"):
+            for variable, value in zip(self.variables, self.state.variables, strict=bool(self.state.step)):
                 variable.assign(value)
+        self.callbacks: Callbacks | None = None
+        self.on_record: Callable[[dict[str, float | None]], None] = lambda row: None
         self._losses: dict[str, list[float]] = defaultdict(list)
         self._started = self._saved = self._validation_due = 0.0
 
@@ -60,70 +79,87 @@ class Loop:
 
     def train(self, strategy: tf.distribute.Strategy) -> str:
         """Train until the budget is spent. Returns "finished", "interrupted" or "diverged"."""
-        state = self.state
+        state, callbacks = self.state, self.callbacks
+        by_epochs = bool(self.workers.gather(callbacks is not None)[0, 0])
 
         @tf.function(autograph=False)
-        def update(progress: tf.Tensor, factor: tf.Tensor) -> dict[str, tf.Tensor]:
-            for optimizer, rate in zip(self.lesson.optimizers, self.rates, strict=True):
+        def update(factor: tf.Tensor) -> Logs:
+            for optimizer, rate in zip(self.optimizers, self.rates, strict=True):
                 optimizer.learning_rate.assign(rate * factor)
-            losses = strategy.run(self.lesson.step_on_own_part, (next(batches), progress))
+            losses = strategy.run(partial(_step_on_own_part, self.trained), (next(batches),))
             return {name: strategy.reduce("SUM", value, axis=None) for name, value in losses.items()}
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
         self._started, self._saved = time.monotonic() - state.seconds, state.seconds
         with (
-            self.lesson.feeding(state.step) as batches,
+            self.pipeline.feeding(state.step) as batches,
             stop_request() as stop,
             console.bar(
-                "training", 1, initial=self.progress, bar_format=layout, smoothing=0, disable=not self.team.chief
+                "training", 1, initial=self.progress, bar_format=layout, smoothing=0, disable=not self.workers.chief
             ) as bar,
         ):
-            validated = bool(state.best_weights)
-            while self.progress < 1 or not validated:
-                before = self.progress
-                losses = update(tf.constant(before), tf.constant(self.schedule.rate_factor(state.step, before)))
-                if not all(math.isfinite(value) for value in losses.values()):
+            while self.progress < 1 or not state.history:
+                before, epoch = self.progress, math.floor(self.schedule.epoch(state.step))
+                factor = self.schedule.rate_factor(state.step, before)
+                factor = self._callbacks_factor(factor) if by_epochs else factor
+                losses = {name: float(value) for name, value in update(tf.constant(factor, tf.float32)).items()}
+                if not all(map(math.isfinite, losses.values())):
                     return "diverged"
                 for name, value in losses.items():
-                    self._losses[name].append(float(value))
+                    self._losses[name].append(value)
+                if callbacks:
+                    callbacks.after_step(state.step, losses)
                 state.step += 1
-                stopping = self._agree(stop.asked)
-                if stopping or self._is_validation_due(before):
+                stopping, ended = self._agree(stop.asked)
+                passed = self.schedule.epoch(state.step) >= epoch + 1 if by_epochs else self._is_validation_due(before)
+                if stopping or ended or passed or self.progress >= 1:
                     if not self._checkpoint():
                         return "diverged"
-                    validated = True
-                    best = "-" if state.best_score is None else f"{state.best_score:.4f}"
-                    bar.set_postfix_str(f"best validation {self.spec.score} {best}", refresh=False)
-                elif self.team.chief and state.seconds - self._saved > SAVE_EVERY_SECONDS:
+                    ended = by_epochs and self._agree(stopping)[1]
+                elif self.workers.chief and state.seconds - self._saved > SAVE_EVERY_SECONDS:
                     self._save()
+                bar.set_postfix_str(self._standing(losses), refresh=False)
                 bar.update(self.progress - bar.n)
-                if stopping:
-                    return "interrupted"
+                if stopping or ended:
+                    return "interrupted" if stopping else "finished"
         return "finished"
 
-    def _agree(self, stopping: bool) -> bool:
-        """Take the chief's times, and return whether any process has been asked to stop."""
-        table = self.team.gather(time.monotonic() - self._started, self._validation_due, stopping)
+    def _standing(self, losses: dict[str, float]) -> str:
+        """For the progress bar: each loss over the last few steps, and the best score."""
+        recent = (f"{name} {np.mean(self._losses[name][-20:] or [value]):.4f}" for name, value in losses.items())
+        best = "-" if self.state.best_score is None else f"{self.state.best_score:.4f}"
+        return ", ".join([*recent, f"best val_{self.spec.score} {best}"])
+
+    def _callbacks_factor(self, scheduled: float) -> float:
+        """The rate's factor for the next step, which the chief's callbacks may have set."""
+        if callbacks := self.callbacks:
+            callbacks.before_step(self.state.step)
+            scheduled = callbacks.rate / self.rates[0] if callbacks.sets_rate else scheduled
+        return float(self.workers.gather(scheduled)[0, 0])
+
+    def _agree(self, stopping: bool) -> tuple[bool, bool]:
+        """Take the chief's times. Returns whether any worker has been asked to stop, and whether a callback has."""
+        ended = bool(self.callbacks and self.callbacks.model.stop_training)
+        table = self.workers.gather(time.monotonic() - self._started, self._validation_due, stopping, ended)
         self.state.seconds, self._validation_due = table[0, :2].tolist()
-        return bool(table[:, 2].any())
+        return bool(table[:, 2].any()), bool(table[0, 3])
 
     def _is_validation_due(self, before: float) -> bool:
         """At even shares of the budget; under a clock, only as often as leaves the time to training."""
-        settings = self.lesson.settings
-        marks = min(VALIDATIONS, settings.epochs or -(-(settings.steps or 0) // STEPS_APART) or VALIDATIONS)
+        settings = self.schedule.settings
+        marks = min(VALIDATIONS, settings.epochs or -(-(settings.steps or 0) // VALIDATION_STEPS) or VALIDATIONS)
         passed_mark = math.floor(self.progress * marks) > math.floor(before * marks)
         affordable = not settings.minutes or self.state.seconds >= self._validation_due
-        return self.progress >= 1 or (passed_mark and affordable)
+        return passed_mark and affordable
 
     def _checkpoint(self) -> bool:
         """Validate, record and save. Returns False, and saves nothing, if the weights are not finite."""
         began = time.monotonic()
-        self.lesson.settle()
-        weights = self.lesson.model.get_weights()
-        if not self.team.gather(all(math.isfinite(array.sum()) for array in weights)).all():
+        weights = self.trained.get_weights()
+        if not self.workers.gather(all(math.isfinite(array.sum()) for array in weights)).all():
             return False
-        with self.team.together():
-            if self.team.chief:
+        with self.workers.together():
+            if self.workers.chief:
                 self._record(weights)
         self._losses.clear()
         self._validation_due = self.state.seconds + (time.monotonic() - began) / VALIDATION_TIME_SHARE
@@ -132,7 +168,7 @@ class Loop:
     def _record(self, weights: list[np.ndarray]) -> None:
         state = self.state
         self.model.set_weights(weights)
-        score, sign = self.validate(), 1 if self.spec.higher_is_better else -1
+        score, sign = self.validate(state.step), 1 if self.spec.higher_is_better else -1
         improved = state.best_score is None or (score is not None and sign * score >= sign * state.best_score)
         if improved:
             state.best_score, state.best_weights = score, weights
@@ -141,7 +177,7 @@ class Loop:
                 "epoch": round(self.schedule.epoch(state.step), 3),
                 "step": state.step,
                 "seconds": round(state.seconds, 1),
-                "learning_rate": float(self.lesson.optimizers[0].learning_rate.numpy()) if self.rates else None,
+                "learning_rate": float(self.optimizers[0].learning_rate.numpy()) if self.rates else None,
                 **{name: sum(values) / len(values) for name, values in self._losses.items()},
                 f"val_{self.spec.score}": score,
             }
@@ -150,8 +186,11 @@ class Loop:
         if improved:
             save_model(self.model, self.run.keras)
         state.write_history(self.run.history)
+        self.on_record(state.history[-1])
+        if self.callbacks:
+            self.callbacks.end_epoch(state.history[-1])
 
     def _save(self) -> None:
-        self.state.variables = [variable.numpy() for variable in self.lesson.variables]
+        self.state.variables = [variable.numpy() for variable in self.variables]
         self.state.save(self.run.state)
         self._saved = self.state.seconds

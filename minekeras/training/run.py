@@ -1,28 +1,25 @@
 """`train`: check the data, settle the split and the settings, and hand over to the trainer."""
 
 import json
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from minekeras.contracts.options import SEED
-from minekeras.contracts.spec import TaskSpec
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
-from minekeras.io.writing import check_output
-from minekeras.runs.folder import RunFolder, find_run
+from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
-from minekeras.training.data import read_data
-from minekeras.training.settings import new_settings, require_same, resumed_settings
-from minekeras.training.state import State
-from minekeras.training.team import Team, cluster_members
+from minekeras.training.folder import training_folder
+from minekeras.training.job import Job
+from minekeras.training.request import Request, needing_tensorflow
+from minekeras.training.workers import Workers, cluster_members
 
-_CHANGED = "cannot resume, as {} has changed or gone since the run began"
-_NOT_THE_CHIEFS = "{} is missing or differs from the chief's. Every worker needs the same data"
+if TYPE_CHECKING:
+    import keras
 
 
 @dataclass(frozen=True)
@@ -42,112 +39,93 @@ def train(
     data: PathLike,
     out: PathLike,
     *,
-    model: str | None = None,
+    model: str | keras.Model | Callable[..., keras.Model] | None = None,
     seed: int | None = None,
     init: PathLike | None = None,
     resume: bool = False,
     force: bool = False,
     bare: bool = False,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    tensorboard: bool = False,
+    open_port: bool = False,
     **options: Any,
 ) -> Run:
-    """Train a model on `data` and write the run folder `out`.
+    """Train a model, keep its best weights by validation score, and write a run folder.
 
-    `options` are the command's other flags with underscores: `epochs`, `minutes`, `batch_size`, `learning_rate`,
-    `size`, `recipe`, the model's switches and the task's options. With `TF_CONFIG`, the chief's options hold for all.
-    A `bare` run stops short of `model.onnx`, the report and the scores; resuming it adds them.
+    Args:
+        task: Such as "segment".
+        data: The data set's folder.
+        out: The run folder.
+        model: A name from `list_models` (default "lite"); a `keras.Model`, which is trained in place, by its compiled
+            loss if it has one; a function that builds one; or "my.py:build". `docs/keras.md` has the shapes.
+        seed: Of all random choices (default 0).
+        init: A run or a starter whose weights to start from, or "imagenet".
+        resume: Go on with the run in `out`.
+        force: Replace the run in `out`, once the new one has finished.
+        bare: Stop short of `model.onnx`, the report and the scores. Resuming adds them.
+        callbacks: Keras callbacks. Their logs hold `loss`, `val_loss` and the task's score, such as `val_miou`.
+        tensorboard: Log curves and pictures into the run's folder `tensorboard`.
+        open_port: With `TF_CONFIG`, let TensorFlow open its port on every interface. The chief's options hold for all.
+        **options: The command's other flags with underscores: `epochs`, `minutes`, `batch_size`, `learning_rate`,
+            `size`, `recipe`, the model's switches and the task's options.
+
+    Returns:
+        The run, with its `path`, `status` and validation `scores`. It can stand wherever a path can.
+
+    Example:
+        >>> data = minekeras.simulate("enhance", "data", count=4)
+        >>> minekeras.train("enhance", data, "run", model="gamma", steps=2).status
+        'finished'
     """
-    spec, run = task_spec(task), RunFolder(Path(out))
-    start = None if init is None else str(getattr(init, "path", init))
+    spec, start = task_spec(task), None if init is None else str(getattr(init, "path", init))
+    name = model if isinstance(model, str) and ":" not in model else None
+    request = Request(spec, data, name, model if name is None else None, seed, start, options)
     with ExitStack() as stack:
-        team = stack.enter_context(_team())
-        with team.together():
-            if team.chief:
-                manifest, resuming = _open(spec, run, data, model, seed, start, resume, force, options)
-                parts = read_data(spec, data, manifest, _CHANGED if resuming else None)
-                stack.enter_context(needing_tensorflow("training.fit").locked(run))
-                if not resuming:
-                    for leftover in (run.manifest, run.state, run.onnx, run.keras, run.history, run.report):
-                        leftover.unlink(missing_ok=True)
+        workers = stack.enter_context(_workers(open_port))
+        with workers.together():
+            if workers.chief:
+                inputs = [data, start, *(options.get(each.name) for each in spec.train_options if each.is_path)]
+                folder = stack.enter_context(training_folder(out, force, resume, [Path(p) for p in inputs if p]))
+                manifest, parts, state, own = request.resumed(folder.run) if folder.resuming else request.new()
+                run = folder.begin()
             else:
                 run = RunFolder(Path(stack.enter_context(TemporaryDirectory(prefix="minekeras-"))))
-        if team.size > 1:  # The others go on from the chief's manifest, as a resumed run does.
-            manifest = _chiefs_manifest(team, manifest if team.chief else None)
-            with team.together():
-                if not team.chief:
-                    if manifest.task != task:
-                        raise UserError(f"it was started for {task}, and the chief for {manifest.task}")
-                    parts = read_data(spec, data, manifest, _NOT_THE_CHIEFS)
-        solo = spec.model(manifest.model).solved  # There is no descent to share.
-        with team.together() if solo else nullcontext():
-            if team.chief or not solo:
-                needing_tensorflow("training.fit").fit(
-                    parts.task, run, manifest, *parts[1:], Team() if solo else team, bare
+        if workers.size > 1:  # The others go on from the chief's manifest, as a resumed run does.
+            manifest = _chiefs_manifest(workers, manifest if workers.chief else None)
+            with workers.together():
+                if not workers.chief:
+                    parts, state, own = request.following(manifest)
+        solo = spec.model(manifest.model).solved  # There are no gradients to share.
+        with workers.together() if solo else nullcontext():
+            if workers.chief or not solo:
+                job = Job(
+                    run, manifest, parts, state, own, Workers() if solo else workers, callbacks, tensorboard, bare
                 )
-        status, scores, has_model = json.loads(
-            team.share(json.dumps([manifest.status, manifest.scores, run.onnx.exists()]).encode())
-        )
+                needing_tensorflow("training.fit").fit(job)
+        outcome = [manifest.status, manifest.scores, run.onnx.exists() and run.path == Path(out)]
+        status, scores, has_model = json.loads(workers.share(json.dumps(outcome).encode()))
+        path = folder.end(status) if workers.chief else Path(out)
     if status == "diverged":
         kept = "The best model before that is kept. " if has_model else ""
         raise UserError(f"{out}: stopped, as the loss is no longer finite. {kept}Try a lower --learning-rate")
-    return Run(Path(out), status, manifest.scores if team.chief else scores)
+    return Run(path, status, manifest.scores if workers.chief else scores)
 
 
-def needing_tensorflow(module: str) -> Any:
-    """Import a module of this package that needs TensorFlow."""
-    try:
-        import_module("minekeras.networks")  # It mutes what TensorFlow prints before any log level applies.
-        return import_module(f"minekeras.{module}")
-    except ModuleNotFoundError as error:
-        raise UserError(f"training needs {error.name}, which a prediction-only install lacks") from error
+def _workers(open_port: bool) -> AbstractContextManager[Workers]:
+    if not (members := cluster_members()):
+        return nullcontext(Workers())
+    if not open_port:  # TensorFlow's server takes only the port of its address, and binds it to 0.0.0.0.
+        raise UserError(
+            f"TF_CONFIG: TensorFlow cannot listen on {members[0][members[1]]} alone. It opens that port on every "
+            "interface, and whoever reaches it can run code here. Behind a firewall, allow that with --open-port"
+        )
+    return needing_tensorflow("training.cluster").joined(*members)
 
 
-def _team() -> AbstractContextManager[Team]:
-    members = cluster_members()
-    return needing_tensorflow("training.cluster").joined(*members) if members else nullcontext(Team())
-
-
-def _chiefs_manifest(team: Team, own: Manifest | None) -> Manifest:
+def _chiefs_manifest(workers: Workers, own: Manifest | None) -> Manifest:
     with TemporaryDirectory() as folder:
         path = RunFolder(Path(folder)).manifest
         if own:
             own.write(path)
-        path.write_bytes(team.share(path.read_bytes() if own else b""))
+        path.write_bytes(workers.share(path.read_bytes() if own else b""))
         return own or Manifest.read(path)
-
-
-def _open(
-    spec: TaskSpec,
-    run: RunFolder,
-    data: PathLike,
-    model: str | None,
-    seed: int | None,
-    init: str | None,
-    resume: bool,
-    force: bool,
-    options: dict[str, Any],
-) -> tuple[Manifest, bool]:
-    """The run's manifest, and whether it is that of a run that goes on."""
-    if not (resume and run.manifest.exists()):
-        check_output(run.path, force, [Path(data), *([Path(init)] if init else [])])
-        return _new_manifest(spec, model, SEED.checked(seed or 0), init, options), False
-    manifest = Manifest.read(run.manifest)
-    given = {"task": spec.name, "model": model, "seed": seed, "init": init}
-    require_same(given, {**vars(manifest), "init": manifest.settings.init})
-    manifest.settings = resumed_settings(spec, manifest, options)
-    if manifest.status != "training" and not run.state.exists():
-        raise UserError(f"{run.state}: missing, so the run cannot go on. Start a new one with --init {run.path}")
-    if run.state.exists():
-        State.load(run.state)  # A damaged one must be refused before the manifest is written again.
-    return manifest, True
-
-
-def _new_manifest(spec: TaskSpec, model: str | None, seed: int, init: str | None, options: dict[str, Any]) -> Manifest:
-    """A manifest with all that does not depend on the data."""
-    parent = None
-    if init is not None and init not in spec.model(model or "lite").pretrained:
-        parent = Manifest.read(find_run(init).manifest)
-        if parent.task != spec.name or model not in (None, parent.model):
-            raise UserError(f"--init {init}: is a {parent.task} {parent.model} model, and can only start one such")
-    model = model or (parent.model if parent else "lite")
-    settings = new_settings(spec, model, options, init, parent)
-    return Manifest(spec.name, model, [], {}, settings, seed, inherited=sorted(parent.trained_on) if parent else [])

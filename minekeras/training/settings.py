@@ -1,13 +1,17 @@
 """From what the user asked for to the settings of a run. It imports no TensorFlow, so mistakes show at once."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from minekeras.contracts.options import Option, checked_options
-from minekeras.contracts.spec import TaskSpec
+from minekeras.contracts.spec import NETWORK, TaskSpec
 from minekeras.errors import UserError
+from minekeras.runs.folder import find_run
 from minekeras.runs.manifest import Manifest, Settings
+from minekeras.tasks import read_manifest
 
 BUDGET_OPTIONS = (
     Option("epochs", int, "stop after this many passes over the data", (1, 1_000_000)),
@@ -17,6 +21,8 @@ BUDGET_OPTIONS = (
     ),
 )
 MICRO_BATCH = Option("micro_batch", int, "samples in one pass; lower it if memory runs out", (1, 65_536))
+OWN_LOSS = "compiled_loss"  # The key in `Settings.options` that names a loss which the user compiled the model with.
+_LENT = ("batch_size", "learning_rate", "size", "micro_batch")
 NO_BUDGET: dict[str, Any] = dict.fromkeys(option.name for option in BUDGET_OPTIONS)
 SETTING_OPTIONS = (
     *BUDGET_OPTIONS,
@@ -34,6 +40,10 @@ SETTING_OPTIONS = (
         choices=("auto", "float32", "mixed_bfloat16", "mixed_float16"),
     ),
 )
+TRAINER_OPTIONS = (
+    Option("tensorboard", bool, "log curves and pictures into RUN/tensorboard"),
+    Option("open_port", bool, "with TF_CONFIG: let TensorFlow open its port, without a password, on every interface"),
+)
 
 
 def _sort_options(spec: TaskSpec, model: str, given: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -44,7 +54,7 @@ def _sort_options(spec: TaskSpec, model: str, given: Mapping[str, Any]) -> list[
 
 
 def new_settings(
-    spec: TaskSpec, model: str, given: Mapping[str, Any], init: str | None, parent: Manifest | None
+    spec: TaskSpec, model: str, given: Mapping[str, Any], init: str | None = None, parent: Manifest | None = None
 ) -> Settings:
     """The recipe with the user's choices laid over it. A model to start from lends its switches."""
     general, switches, options = _sort_options(spec, model, given)
@@ -63,10 +73,34 @@ def new_settings(
     )
 
 
-def resumed_settings(spec: TaskSpec, manifest: Manifest, given: Mapping[str, Any]) -> Settings:
-    """The stored settings. Only the budget, and how the arithmetic is done, may be changed."""
-    stored = manifest.settings
+def paths_in(spec: TaskSpec, settings: Settings) -> dict[str, str]:
+    """The settings that may name a folder, by name. Those that do are made absolute."""
+    named = {option.name: settings.options.get(option.name) for option in spec.train_options if option.is_path}
+    named["init"] = settings.init
+    return {name: os.path.abspath(path) if Path(path).exists() else path for name, path in named.items() if path}  # noqa: PTH100
+
+
+def _with_paths(settings: Settings, paths: Mapping[str, str]) -> Settings:
+    options = {name: paths.get(name, value) for name, value in settings.options.items()}
+    return replace(settings, init=paths.get("init", settings.init), options=options)
+
+
+def without_folders(spec: TaskSpec, manifest: Manifest) -> Manifest:
+    """The manifest as it is written. It is passed on, so a path keeps only its last part."""
+    names = {name: PureWindowsPath(path).name for name, path in paths_in(spec, manifest.settings).items()}
+    return replace(manifest, settings=_with_paths(manifest.settings, names))
+
+
+def resumed_settings(
+    spec: TaskSpec, manifest: Manifest, given: Mapping[str, Any], init: str | None, paths: Mapping[str, str]
+) -> Settings:
+    """The stored settings with their full `paths`. Only the budget, the arithmetic and a folder's place may change."""
+    stored = _with_paths(manifest.settings, paths)
     general, switches, options = _sort_options(spec, manifest.model, given)
+    general["init"], before = init, paths_in(spec, stored)
+    for name, path in paths_in(spec, replace(stored, init=init, options=options)).items():
+        if PureWindowsPath(path).name == PureWindowsPath(before.get(name, "")).name:
+            stored = _with_paths(stored, {name: (general | options)[name]})
     free = {name: general.pop(name) for name in (*NO_BUDGET, "micro_batch", "precision") if name in general}
     require_same({**general, **switches, **options}, {**vars(stored), **stored.switches, **stored.options})
     if free.keys() & NO_BUDGET:
@@ -80,3 +114,32 @@ def require_same(given: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
         if value is not None and value != stored.get(name):
             before = "its default" if stored.get(name) is None else stored[name]
             raise UserError(f"cannot resume with {name} {value}: the run began with {before}. Start a new run instead")
+
+
+def new_manifest(
+    spec: TaskSpec,
+    model: str | None,
+    given: Mapping[str, Any],
+    seed: int = 0,
+    init: str | None = None,
+    origin: Manifest | None = None,
+) -> Manifest:
+    """A manifest with all that does not depend on the data. `origin` is that of a model which is already made."""
+    parent = origin
+    if origin:
+        if origin.task != spec.name:
+            raise UserError(f"the model was made for {origin.task}, not for {spec.name}")
+        switches = _sort_options(spec, model := origin.model, given)[1]
+        for name in (name for name, value in switches.items() if value != origin.settings.switches.get(name)):
+            raise UserError(f"the model is already built. Give {name} to `create_model`")
+    if init is not None and init not in spec.model(model or "lite").pretrained:
+        parent = read_manifest(find_run(init).manifest)
+        if parent.task != spec.name or model not in (None, parent.model):
+            raise UserError(f"--init {init}: is a {parent.task} {parent.model} model, and can only start one such")
+    model = model or (parent.model if parent else "lite")
+    if origin:  # It keeps what `create_model` was told, and what its run was trained with.
+        kept = {name: value for name, value in vars(origin.settings).items() if name in _LENT}
+        kept |= {name: value for name, value in origin.settings.options.items() if name not in (NETWORK, OWN_LOSS)}
+        given = ({} if given.get("recipe") else kept) | {k: v for k, v in given.items() if v is not None}
+    settings = new_settings(spec, model, given, init, origin or parent)
+    return Manifest(spec.name, model, [], {}, settings, seed, inherited=sorted(parent.trained_on) if parent else [])

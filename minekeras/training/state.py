@@ -19,12 +19,13 @@ class State:
     seconds: float = 0.0
     best_score: float | None = None
     history: list[dict[str, float | None]] = field(default_factory=list)
-    variables: list[np.ndarray] = field(default_factory=list)  # Of the lesson: weights and optimisers.
+    paths: dict[str, str] = field(default_factory=dict)  # In full, as the manifest names no folder of the user's.
+    variables: list[np.ndarray] = field(default_factory=list)  # Of the training step: weights and optimisers.
     best_weights: list[np.ndarray] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
         """Write the state as an `.npz` file without pickles."""
-        counters = {name: getattr(self, name) for name in ("step", "seconds", "best_score", "history")}
+        counters = {name: getattr(self, name) for name in ("step", "seconds", "best_score", "history", "paths")}
         header = json.dumps({**counters, "variable_count": len(self.variables)})
         with atomic(path) as scratch:
             np.savez(scratch, np.array(header), *self.variables, *self.best_weights, allow_pickle=False)

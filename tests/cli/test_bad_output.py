@@ -10,8 +10,9 @@ from contextlib import contextmanager
 import pytest
 from commands import TOOLS, briefly, copied, each_task, flags, inputs, refused, released, succeeds
 from helpers import rows, snapshot
+from tiny import SMALL
 
-from minekeras.tasks import TASKS, task_spec
+from minekeras.tasks import TASKS
 
 resource = pytest.importorskip("resource")
 _EACH = "import json, sys; from minekeras.cli.main import main; print([main(each) for each in json.load(sys.stdin)])"
@@ -33,7 +34,7 @@ def room_for(size):
 
 def writers(task):
     """Commands that lack only their output folder."""
-    yield "simulate", task, "--count", 1, *flags(task_spec(task).small)
+    yield "simulate", task, "--count", 1, *flags(SMALL[task])
     yield "predict", released(task)[0], *inputs(task), "--out"
     yield from ((name, *inputs(task), "--out") for name in TOOLS if TOOLS[name] == task)
 

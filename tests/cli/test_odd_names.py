@@ -10,9 +10,10 @@ import pytest
 from commands import TOOLS, briefly, copied, each_task, flags, inputs, offline, released, samples, succeeds
 from helpers import rows
 from serving import serving
+from tiny import SMALL
 
 import minekeras
-from minekeras.tasks import TASKS, task_spec
+from minekeras.tasks import TASKS
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows forbids such file names")
 ODD = "=煤 <img src=x>&' $a_$ %s {0}[1]*"
@@ -54,7 +55,7 @@ def plain(text):
 @each_task
 def test_results_are_those_of_plain_names(task, tmp_path):
     def results(run, data, out):
-        succeeds("simulate", task, out / "simulated", "--count", 1, *flags(task_spec(task).small))
+        succeeds("simulate", task, out / "simulated", "--count", 1, *flags(SMALL[task]))
         succeeds("predict", run, *inputs(task, data), "--out", out / "predicted")
         for name in (name for name in TOOLS if TOOLS[name] == task):
             succeeds(name, *inputs(task, data), "--out", out / name)

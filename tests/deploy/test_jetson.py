@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 import pytest
 from helpers import rows, run_command, save, scene
+from tiny import SMALL, tiny
 
 import minekeras
 from minekeras import UserError
@@ -134,7 +135,8 @@ def untrained(task, name, folder, monkeypatch, **options):
     from minekeras.training.graph import publish
     from minekeras.training.models import build_model, save_model
 
-    def keep(runtime, run, manifest, *_):
+    def keep(job):
+        run, manifest = job.run, job.manifest
         keras.utils.set_random_seed(0)
         model = build_model(manifest)
         predictor = make_predictor(manifest, KerasNetwork(model), {})
@@ -145,9 +147,8 @@ def untrained(task, name, folder, monkeypatch, **options):
         manifest.write(run.manifest)
 
     monkeypatch.setattr(fit, "fit", keep)
-    spec = task_spec(task)
-    data = minekeras.simulate(task, folder / "data", count=8, **spec.small)
-    return minekeras.train(task, data, folder / "run", model=name, **spec.tiny | spec.models[name].tiny, **options)
+    data = minekeras.simulate(task, folder / "data", count=8, **SMALL[task])
+    return minekeras.train(task, data, folder / "run", model=name, **tiny(task, name), **options)
 
 
 @pytest.mark.system

@@ -3,7 +3,7 @@ import tensorflow as tf
 from scipy.special import softmax
 
 from minekeras.networks.attention import PixelAttention
-from minekeras.networks.layers import Cells, PixelShuffle
+from minekeras.networks.layers import PixelUnshuffle, PixelShuffle
 from minekeras.tasks.segment.models import EfficientMultiScaleAttention
 from minekeras.tasks.segment.models.swin import WindowAttention
 
@@ -15,7 +15,7 @@ def attention(tokens):
 
 def test_cells_and_pixel_shuffle_agree_with_tensorflow():
     x = np.random.default_rng(0).random((2, 6, 9, 18), np.float32)
-    np.testing.assert_array_equal(Cells(3)(x), tf.nn.space_to_depth(x, 3))
+    np.testing.assert_array_equal(PixelUnshuffle(3)(x), tf.nn.space_to_depth(x, 3))
     np.testing.assert_array_equal(PixelShuffle(3)(x), tf.nn.depth_to_space(x, 3))
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -75,9 +74,9 @@ def test_its_graphs_and_its_resume_state_open(folder, tmp_path):
 
     state = State.load(model.run.state)
     assert [array.shape for array in state.best_weights] == [array.shape for array in saved.get_weights()]
-    training = read_data(spec, folder / "data", manifest, "{} has changed").training
-    with closing(spec.lesson_class(manifest.model)(build_model(manifest), manifest, training, tmp_path)) as lesson:
-        assert [tuple(each.shape) for each in lesson.variables] == [array.shape for array in state.variables]
+    assert len(read_data(spec, folder / "data", manifest, "{} has changed").training) == len(manifest.split["train"])
+    step = spec.training_of(manifest.model).step(build_model(manifest), manifest)
+    assert [tuple(each.shape) for each in step.variables] == [array.shape for array in state.variables]
     with model.run.history.open() as file:
         history = list(csv.DictReader(file))
     assert [int(row["step"]) for row in history] == [row["step"] for row in state.history]

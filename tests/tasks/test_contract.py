@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from tiny import SMALL, tiny
 
 import minekeras
 from minekeras.contracts.scanning import scan
@@ -21,7 +22,7 @@ MODELS = [
 
 
 def simulate(task, folder, seed=0):
-    return minekeras.simulate(task, folder, count=12, seed=seed, **task_spec(task).small)
+    return minekeras.simulate(task, folder, count=12, seed=seed, **SMALL[task])
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
     import keras
 
     spec = task_spec(task)
-    run = minekeras.train(task, simulated[task], tmp_path, model=name, **spec.tiny, **spec.models[name].tiny)
+    run = minekeras.train(task, simulated[task], tmp_path, model=name, **tiny(task, name))
     reloaded, exported = keras.saving.load_model(run.path / "model.keras"), minekeras.load(run)
     dataset = scan(exported.task, simulated[task], {}, manifest=exported.manifest)
     samples = dataset.splits["all"]

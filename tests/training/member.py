@@ -1,4 +1,4 @@
-"""One process of test_machines.py: one step of each job, after which it saves all of the lesson's variables.
+"""One process of test_machines.py: one step of each job, after which it saves all of the step's variables.
 
 Usage: python member.py JOBS.json OUT CPUS
 """
@@ -24,11 +24,10 @@ real_train = Loop.train
 
 def train(loop, strategy):
     status = real_train(loop, strategy)
-    copies = [strategy.experimental_local_results(variable.value) for variable in loop.lesson.variables]
-    for index in range(cpus if loop.lesson.optimizers else 1):
+    copies = [strategy.experimental_local_results(variable.value) for variable in loop.variables]
+    for index in range(cpus if loop.optimizers else 1):
         named = {
-            f"{n} {v.path}": copy[index].numpy()
-            for n, (v, copy) in enumerate(zip(loop.lesson.variables, copies, strict=True))
+            f"{n} {v.path}": copy[index].numpy() for n, (v, copy) in enumerate(zip(loop.variables, copies, strict=True))
         }
         np.savez(out / f"{loop.job}.{index}.npz", **named)
     loop.state.best_weights = []  # Which skips the export.
@@ -40,4 +39,4 @@ fit.tally_all = lambda scorer, samples, result_of, real=fit.tally_all: real(scor
 out.mkdir()
 for name, (task, data, options) in jobs.items():
     Loop.job = name
-    minekeras.train(task, data, out / name, **options)
+    minekeras.train(task, data, out / name, open_port=True, **options)

@@ -1,14 +1,9 @@
 import csv
 
-import keras
-import numpy as np
-import pytest
-import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
 import minekeras
-from minekeras.networks.training_layers import FusedAdam
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.training.schedule import Schedule
 
@@ -32,17 +27,3 @@ def test_steps_replace_the_recipe_s_budget_and_resuming_completes_a_bare_run(tmp
     assert "macro_f1" in minekeras.train("texture", data, out, resume=True).scores
     assert [row["step"] for row in csv.DictReader((out / "history.csv").read_text().splitlines())] == ["3"]
     assert (out / "resume.npz").read_bytes() == weights
-
-
-@pytest.mark.parametrize("options", [{}, {"beta_1": 0.0, "beta_2": 0.9}, {"weight_decay": 0.1, "epsilon": 1e-3}])
-def test_fused_adam_takes_keras_s_steps(options):
-    rng = np.random.default_rng(0)
-    start, gradients = rng.normal(size=(3, 4)).astype("f4"), rng.normal(size=(6, 3, 4)).astype("f4")
-    states = []
-    for kind in (keras.optimizers.Adam, FusedAdam):
-        optimizer, variable = kind(0.05, **options), keras.Variable(start)
-        for gradient in gradients:
-            optimizer.apply([tf.constant(gradient)], [variable])
-        states.append([each.numpy() for each in (variable, *optimizer.variables)])
-    for plain, fused in zip(*states, strict=True):
-        np.testing.assert_allclose(fused, plain, rtol=1e-4, atol=1e-6)

@@ -12,12 +12,13 @@ import numpy as np
 import pytest
 from helpers import command
 from servers import free_ports, running, wait_for
+from tiny import SMALL, tiny
 
 import minekeras
 from minekeras import UserError
-from minekeras.tasks import TASKS, task_spec
+from minekeras.tasks import TASKS
 from minekeras.training.state import State
-from minekeras.training.team import cluster_members
+from minekeras.training.workers import cluster_members
 
 # A GAN, and a loss over the whole batch. MINEKERAS_EVERY_TASK=1 takes all tasks, at a minute or two each.
 COMPARED = list(TASKS) if os.environ.get("MINEKERAS_EVERY_TASK") else ["generate", "segment"]
@@ -80,10 +81,9 @@ def ended(processes, status=0):
 def test_two_workers_and_two_devices_update_as_one_does(tmp_path):
     jobs = {}
     for task in COMPARED:
-        spec = task_spec(task)
-        data = minekeras.simulate(task, tmp_path / task, count=8, **spec.small)
+        data = minekeras.simulate(task, tmp_path / task, count=8, **SMALL[task])
         uneven = {"epochs": 1, "batch_size": 5, "precision": "float32"}
-        jobs[task] = [task, str(data), spec.tiny | spec.models["lite"].tiny | uneven]
+        jobs[task] = [task, str(data), tiny(task) | uneven]
 
     def member(out, tasks, cpus=1):
         (tmp_path / f"{out}.json").write_text(json.dumps({task: jobs[task] for task in tasks}))
@@ -115,12 +115,14 @@ def test_two_workers_and_two_devices_update_as_one_does(tmp_path):
 @pytest.mark.system
 def test_a_run_outlives_a_dead_worker_and_stops_on_ctrl_c_in_any(tmp_path):
     data, run = (
-        minekeras.simulate("enhance", tmp_path / "data", count=4, **task_spec("enhance").small),
+        minekeras.simulate("enhance", tmp_path / "data", count=4, **SMALL["enhance"]),
         tmp_path / "run",
     )
 
     def train(out, *flags):
-        return command("train", "enhance", data, "--out", out, "--model", "gamma", "--batch-size", 2, *flags)
+        return command(
+            "train", "enhance", data, "--out", out, "--model", "gamma", "--batch-size", 2, "--open-port", *flags
+        )
 
     with workers(train(run, "--minutes", 1), train(tmp_path / "unused")) as (chief, other):
         wait_for(lambda: (run / "history.csv").exists(), 300)

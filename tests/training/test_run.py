@@ -4,11 +4,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from filelock import FileLock
 from helpers import TINY, snapshot, write_scenes
 
 import minekeras
 from minekeras import UserError
+from minekeras.io.outputs import output_folder
 from minekeras.runs.folder import RunFolder
 from minekeras.training.state import State
 
@@ -86,6 +86,6 @@ def test_an_existing_run_is_protected(trained, scenes, tmp_path):
     ]:
         with pytest.raises(UserError, match=message):
             minekeras.train("segment", data, run.path, **options)
-    with FileLock(run.lock), pytest.raises(UserError, match="another process"):
+    with output_folder(run.path, force=True), pytest.raises(UserError, match="another process"):
         minekeras.train("segment", scenes, run.path, resume=True)
     assert snapshot(run.path).items() >= before.items()

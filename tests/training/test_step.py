@@ -4,39 +4,53 @@ import pytest
 import tensorflow as tf
 
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.steps.lesson import Lesson
+from minekeras.steps.pipeline import Pipeline
+from minekeras.steps.step import TrainStep
 from minekeras.tasks.segment.models import lite
 from minekeras.training.hardware import training_copy
 from minekeras.training.schedule import Schedule
 
 
-class Line(Lesson):
-    """Fits y = w x."""
+class Line(Pipeline):
+    """Points on y = 2 x."""
 
-    @staticmethod
-    def builder_arguments(manifest):
-        return {}
+    def setup(self):
+        pass
 
     def make_batch(self, indices, rng):
-        return (indices[:, None].astype(np.float32),)
+        return (x := indices[:, None].astype(np.float32)), 2 * x
 
-    def loss(self, batch):
-        return tf.reduce_mean((self.model(batch[0]) - 2 * batch[0]) ** 2)
+
+class LeastSquares(TrainStep):
+    def default_loss(self):
+        return keras.losses.MeanSquaredError()
+
+
+def manifest(**settings):
+    return Manifest("", "", [], {}, Settings(learning_rate=0.1, **settings))
 
 
 def line(**settings):
-    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False, kernel_initializer="ones")])
-    return Line(model, Manifest("", "", [], {}, Settings(learning_rate=0.1, **settings)), range(10), None)
+    return Line(None, manifest(**settings), range(10), None)
 
 
 @pytest.mark.parametrize("micro_batch", [None, 1, 2])
-def test_micro_batches_give_the_whole_batch_gradient(micro_batch):
-    lesson = line(batch_size=3, micro_batch=micro_batch)
-    loss = lesson.descend(
-        keras.optimizers.SGD(0.1), lesson.model.weights, lesson.loss, (tf.constant([[1.0], [2], [3]]),)
+def test_micro_batches_give_the_whole_batch_gradient_with_its_penalty(micro_batch):
+    dense = keras.layers.Dense(
+        1, use_bias=False, kernel_initializer="ones", kernel_regularizer=keras.regularizers.L2(2)
     )
-    assert float(loss) == pytest.approx(14 / 3)
-    assert lesson.model.get_weights()[0].item() == pytest.approx(1 + 0.1 * 28 / 3)
+    model, x = keras.Model(x := keras.Input((1,)), dense(x)), tf.constant([[1.0], [2], [3]])
+    step = LeastSquares(model, manifest(batch_size=3, micro_batch=micro_batch))
+    loss = step.minimize(keras.optimizers.SGD(0.1), model, step.compute_loss, (x, 2 * x))
+    assert float(loss) == pytest.approx(14 / 3 + 2)
+    assert model.get_weights()[0].item() == pytest.approx(1 + 0.1 * (28 / 3 - 4))
+
+
+def test_a_data_set_is_one_epoch_in_a_new_order_each_time():
+    data = line(batch_size=4).epoch()
+    first, second = (np.concatenate([x for x, _ in data]).ravel().tolist() for _ in range(2))
+    assert (len(data), sorted(first), sorted(second)) == (3, list(range(10)), list(range(10)))
+    assert first != second
 
 
 def test_each_epoch_shows_each_example_once_wherever_it_starts():

@@ -29,12 +29,12 @@ SPEC = TaskSpec(
     name="cutting",
     summary="the cutting state from sensor recordings",
     runtime=f"{_HERE}.task:CuttingTask",
-    lesson=f"{_HERE}.lesson:CuttingLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="accuracy",
     models={
-        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), {"width": 8}),
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,)),
         **{
-            name: ModelSpec(f"{_HERE}.models:{name}", _LARGE, _SWITCHES, {"width": 8}, _PAPER)
+            name: ModelSpec(f"{_HERE}.models:{name}", _LARGE, _SWITCHES, _PAPER)
             for name in ("cnn3", "cnn6", "resnet", "densenet")
         },
     },
@@ -64,6 +64,4 @@ SPEC = TaskSpec(
         Option("step", float, "seconds from one window to the next", (0.001, 600)),
         Option("smooth", float, "average the probabilities over about this many past seconds", (0, 3600)),
     ),
-    demo={"epochs": 18},
-    tiny={"epochs": 20, "batch_size": 16, "learning_rate": 0.005},
 )

@@ -16,17 +16,16 @@ SPEC = TaskSpec(
     name="detect",
     summary="coal and gangue boxes",
     runtime=f"{_HERE}.task:DetectTask",
-    lesson=f"{_HERE}.lesson:DetectLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="map50",
     models={
-        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), {"width": 8}),
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,)),
         "yolov5": ModelSpec(
             f"{_HERE}.models:yolov5",
             replace(_LITE, learning_rate=2e-3),
             (Option("variant", str, "the size: n (default) or s", choices=("n", "s")), WIDTH),
-            {"width": 4},
             PAPER,
-            lesson=f"{_HERE}.lesson:YoloLesson",
+            training=f"{_HERE}.training:YOLO",
         ),
     },
     paper_settings=Settings(
@@ -43,7 +42,7 @@ SPEC = TaskSpec(
     data_options=(BIT_DEPTH,),
     train_options=(
         Option("augment", str, "'paper' is its conventional augmentation", choices=("default", "paper", "none")),
-        Option("extra", str, "a data set, such as a generated one, that trains but never validates"),
+        Option("extra", str, "a data set, such as a generated one, that trains but never validates", is_path=True),
         Option("extra_share", float, "the largest share of a batch that --extra may fill (default 0.25)", (0, 1)),
     ),
     predict_options=(
@@ -51,7 +50,4 @@ SPEC = TaskSpec(
         SIZE,
     ),
     simulate_options=(SIDE,),
-    small={"side": 96},
-    demo={"epochs": 50, "batch_size": 8, "width": 8, "learning_rate": 0.01},
-    tiny={"epochs": 16, "batch_size": 4, "learning_rate": 0.01, "augment": "none", "precision": "float32"},
 )

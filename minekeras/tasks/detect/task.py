@@ -91,7 +91,7 @@ class DetectTask(BoxTask):
     ) -> dict[str, Any]:
         self.require_boxes(samples, dataset)
         size = settings.size or choose_size(samples)
-        anchors = {} if model == "lite" else {"anchors": fit_anchors(box_shares(samples) * size)}
+        anchors = {"anchors": fit_anchors(box_shares(samples) * size)} if model == "yolov5" else {}
         return {"size": size, "frame": typical_size([s.size for s in samples]), "threshold": THRESHOLD, **anchors}
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:

@@ -6,9 +6,11 @@ its elements, so that the weights hold at any image size. A gradient is the forw
 directions are added.
 """
 
+import keras
 from keras import KerasTensor as Tensor
 from keras import ops
 
+from minekeras.networks.layers import serializable
 from minekeras.scores.fidelity import STABILISERS, WINDOW
 
 SMOOTH = 0.15  # The weight of Eq. 7 in Eq. 10.
@@ -78,3 +80,18 @@ def denoising_loss(denoised: Tensor, high: Tensor) -> Tensor:
 def total_loss(decomposition: Tensor, denoising: Tensor, brightness: Tensor) -> Tensor:
     """Eq. 13."""
     return 0.5 * decomposition + 0.3 * denoising + 0.2 * brightness
+
+
+@serializable
+class L1Ssim(keras.losses.Loss):
+    """Not the paper's, but `lite`'s: 0.5 L1 + 0.4 (1 - SSIM), for images from 0 to 255."""
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        wanted, result = y_true / 255, y_pred / 255
+        return 0.5 * ops.mean(ops.abs(result - wanted)) + 0.4 * (1 - ssim(result, wanted, stride=4))
+
+
+@serializable
+def psnr(y_true: Tensor, y_pred: Tensor) -> Tensor:
+    """A Keras metric: each image's decibels, for levels from 0 to 255."""
+    return 10 * ops.log10(255**2 / (ops.mean(ops.square(y_true - y_pred), axis=(1, 2, 3)) + 1e-3))

@@ -13,16 +13,16 @@ PAPER = (
 
 _LITE = Settings(batch_size=16, learning_rate=2e-3, minutes=10, weight_decay=0.02, precision="auto")
 _LARGE = replace(_LITE, batch_size=8, learning_rate=5e-4, micro_batch=4, options={"crop": 96})
-_CURVE = ModelSpec(f"{_HERE}.models:gamma", Settings(16, 0.05, minutes=0.2), lesson=f"{_HERE}.lesson:CurveLesson")
+_CURVE = ModelSpec(f"{_HERE}.models:gamma", Settings(16, 0.05, minutes=0.2), training=f"{_HERE}.training:CURVE")
 
 SPEC = TaskSpec(
     name="enhance",
     summary="brighter, cleaner frames",
     runtime=f"{_HERE}.task:EnhanceTask",
-    lesson=f"{_HERE}.lesson:LiteLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="psnr",
     models={
-        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), {"width": 8}),
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), training=f"{_HERE}.training:LITE"),
         "retinex-transformer": ModelSpec(
             f"{_HERE}.models:retinex_transformer",
             _LARGE,
@@ -31,17 +31,15 @@ SPEC = TaskSpec(
                 Option("brightness", str, "the brightness module", choices=("multi-scale", "pyramid", "plain")),
                 Option("denoiser", str, "the reflectance denoiser", choices=("nr-transformer", "transformer", "plain")),
             ),
-            {"width": 4},
             PAPER,
-            f"{_HERE}.retinex_lessons:RetinexTransformerLesson",
+            f"{_HERE}.retinex_training:RETINEX_TRANSFORMER",
         ),
         "retinexnet": ModelSpec(
             f"{_HERE}.models:retinexnet",
             replace(_LARGE, learning_rate=1e-3),
             (WIDTH,),
-            {"width": 8},
             "Deep Retinex Decomposition for Low-Light Enhancement",
-            f"{_HERE}.retinex_lessons:RetinexNetLesson",
+            f"{_HERE}.retinex_training:RETINEXNET",
         ),
         "gamma": _CURVE,
         "clahe": _CURVE,
@@ -62,6 +60,4 @@ SPEC = TaskSpec(
         CROP,
         Option("degrade", bool, "beside real pairs, train on their references darkened and as they are (default on)"),
     ),
-    demo={"epochs": 50, "width": 16, "crop": 48},
-    tiny={"epochs": 30, "crop": 32, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
 )

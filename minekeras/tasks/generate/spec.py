@@ -8,28 +8,30 @@ from minekeras.runs.manifest import Settings
 from minekeras.tasks.detect.spec import PAPER, SIDE
 
 _HERE = "minekeras.tasks.generate"
-_INCEPTION = Option("inception", str, "a folder with Inception v3's model.safetensors, for FID and KID; or 'none'")
+_INCEPTION = Option(
+    "inception", str, "a folder with Inception v3's model.safetensors, for FID and KID; or 'none'", is_path=True
+)
 _LITE = Settings(batch_size=8, learning_rate=1e-3, minutes=10, precision="auto")
 _WHOLE = replace(_LITE, batch_size=16, learning_rate=5e-4)
 
 
-def _published(builder: str, lesson: str, paper: str, *switches: Option) -> ModelSpec:
-    lesson = f"{_HERE}.published_lessons:{lesson}"
-    return ModelSpec(f"{_HERE}.models:{builder}", _WHOLE, (WIDTH, *switches), {"width": 4, "size": 32}, paper, lesson)
+def _published(builder: str, training: str, paper: str, *switches: Option) -> ModelSpec:
+    training = f"{_HERE}.published_training:{training}"
+    return ModelSpec(f"{_HERE}.models:{builder}", _WHOLE, (WIDTH, *switches), paper, training)
 
 
 SPEC = TaskSpec(
     name="generate",
     summary="labelled synthetic images for detect",
     runtime=f"{_HERE}.task:GenerateTask",
-    lesson=f"{_HERE}.patch_lesson:PatchLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="texture_distance",
     higher_is_better=False,
     models={
-        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,), {"width": 8, "crop": 32}),
+        "lite": ModelSpec(f"{_HERE}.models:lite", _LITE, (WIDTH,)),
         "improved-dcgan": _published(
             "improved_dcgan",
-            "ImprovedLesson",
+            "IMPROVED_DCGAN",
             PAPER,
             Option("dense", bool, "project the noise to 16x16 and not to 4x4"),
             Option("residual", bool, "residual blocks in place of plain ones"),
@@ -37,10 +39,10 @@ SPEC = TaskSpec(
         ),
         "dcgan": _published(
             "dcgan",
-            "DcganLesson",
+            "DCGAN",
             "Unsupervised Representation Learning with Deep Convolutional Generative Adversarial Networks",
         ),
-        "sagan": _published("sagan", "SaganLesson", "Self-Attention Generative Adversarial Networks"),
+        "sagan": _published("sagan", "SAGAN", "Self-Attention Generative Adversarial Networks"),
     },
     paper=Paper("speckle-dcgan", PAPER, f"{_HERE}.experiments:STUDY", (_INCEPTION,)),
     paper_settings=Settings(
@@ -64,7 +66,4 @@ SPEC = TaskSpec(
     ),
     predict_options=(COUNT, SEED, _INCEPTION),
     simulate_options=(SIDE,),
-    small={"side": 64},
-    demo={"epochs": 40, "width": 8, "crop": 48, "learning_rate": 3e-3, "inception": "none"},
-    tiny={"epochs": 20, "batch_size": 4, "learning_rate": 3e-3, "precision": "float32", "inception": "none"},
 )

@@ -63,7 +63,7 @@ class GenerateTask(BoxTask):
         self.require_boxes(samples, dataset)
         typical, square = typical_size([sample.size for sample in samples]), None
         size = settings.size or min(max(typical), choose_size(samples))
-        if model != "lite":
+        if self.spec.model(model).paper:
             size = square = settings.size or min(SQUARES, key=lambda side: abs(np.log(side / max(typical))))
             if square not in SQUARES:
                 raise UserError(f"--size of {model} must be one of {', '.join(map(str, SQUARES))}, not {square}")

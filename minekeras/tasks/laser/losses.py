@@ -1,13 +1,23 @@
-"""The losses of RCEAU-Net's paper."""
+"""The losses of RCEAU-Net's paper and of `lite`, and their metric."""
+
+from typing import Any
 
 import keras
 from keras import KerasTensor, ops
 
+from minekeras.errors import UserError
 from minekeras.networks.layers import serializable
+from minekeras.tasks.segment.losses import CrossEntropyDice
+from minekeras.tasks.segment.masks import IGNORE
 
 
 def _terms(y_true: KerasTensor, y_pred: KerasTensor) -> tuple[KerasTensor, ...]:
     """The beam's logit, the truth, where it counts, and each pixel's cross-entropy."""
+    if y_pred.shape[-1] > 2 or len(y_true.shape) != 3:
+        raise UserError(
+            f"this loss takes masks (N, H, W) and logits (N, H, W, 1 or 2), not {y_true.shape} and {y_pred.shape}. "
+            "laser's lite has a loss and labels of its own: BeamAndCentreLoss, and make_dataset(model=...)"
+        )
     logit = y_pred[..., -1] - (y_pred[..., 0] if y_pred.shape[-1] > 1 else 0)
     truth, counted = ops.cast(ops.equal(y_true, 1), logit.dtype), ops.cast(y_true <= 1, logit.dtype)
     return logit, truth, counted, ops.softplus(logit) - truth * logit
@@ -51,3 +61,29 @@ class StructLoss(keras.losses.Loss):
         return (
             total(entropy) / ops.maximum(total(1.0), 1) + 1 - (shared + 1) / (total(probability + truth) - shared + 1)
         )
+
+
+@serializable
+class BeamAndCentreLoss(keras.losses.Loss):
+    """`lite`'s loss: the beam's logit and the centre band's, each against the background's by `CrossEntropyDice`."""
+
+    def call(self, y_true: KerasTensor, y_pred: KerasTensor) -> KerasTensor:
+        if y_pred.shape[-1] != 3 or tuple(y_true.shape[3:]) != (2,):
+            raise UserError(
+                f"this loss takes labels (N, H, W, 2) and logits (N, H, W, 3), not {y_true.shape} and {y_pred.shape}. "
+                "It is for laser's lite, with make_dataset(model=...)"
+            )
+        background, *outputs = ops.unstack(y_pred, axis=-1)
+        terms = zip(ops.unstack(y_true, axis=-1), outputs, (0.5, 1.0), strict=True)
+        return sum(weight * CrossEntropyDice()(truth, ops.stack([background, own], -1)) for truth, own, weight in terms)
+
+
+@serializable
+class BeamIoU(keras.metrics.IoU):
+    """The IoU of the beams' mask, for the labels and logits of any laser model."""
+
+    def __init__(self, name: str = "iou", **_: Any) -> None:
+        super().__init__(2, [1], name, ignore_class=IGNORE, sparse_y_pred=False)
+
+    def update_state(self, y_true: KerasTensor, y_pred: KerasTensor, sample_weight: Any = None) -> KerasTensor:
+        return super().update_state(y_true[..., 0] if len(y_true.shape) > 3 else y_true, y_pred[..., :2], sample_weight)

@@ -14,7 +14,7 @@ SPEC = TaskSpec(
     name="laser",
     summary="laser beams' masks and centre lines",
     runtime=f"{_HERE}.task:LaserTask",
-    lesson=f"{_HERE}.lesson:LaserLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="iou",
     models={
         **SEGMENT.models,
@@ -22,8 +22,7 @@ SPEC = TaskSpec(
             f"{_HERE}.models:lite",
             replace(SEGMENT.models["lite"].settings, learning_rate=4e-3),
             (WIDTH,),
-            {"width": 8},
-            lesson=f"{_HERE}.lesson:LiteLesson",
+            training=f"{_HERE}.training:LITE",
         ),
     },
     paper=Paper(
@@ -66,7 +65,4 @@ SPEC = TaskSpec(
             starter="laser",
         ),
     },
-    small={"size": 192},
-    demo={"epochs": 30, "crop": 96},
-    tiny={"epochs": 8, "crop": 64, "batch_size": 4, "learning_rate": 0.01, "precision": "float32"},
 )

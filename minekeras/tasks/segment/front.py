@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from minekeras.contracts.spec import NETWORK
 from minekeras.errors import UserError
 from minekeras.runs.folder import find_run
 from minekeras.runs.manifest import Manifest
@@ -25,6 +26,8 @@ def plan_front(options: Mapping[str, Any]) -> dict[str, Any]:
     enhancer = Manifest.read(find_run(name).manifest)
     if enhancer.task != "enhance":
         raise UserError(f"--enhancer {name}: is a {enhancer.task} model, not an enhance model")
+    if NETWORK in enhancer.settings.options:
+        raise UserError(f"--enhancer {name}: was trained from a keras.Model. Use one that was trained by name")
     if enhancer.preprocessing["clahe"]:
         raise UserError(f"--enhancer {name}: CLAHE cannot be part of a graph. Use another enhancer")
     return {"exposure": False, "enhancer": {"model": enhancer.model, "switches": enhancer.settings.switches}}

@@ -3,6 +3,7 @@
 import keras
 from keras import KerasTensor, ops
 
+from minekeras.errors import UserError
 from minekeras.networks.layers import serializable
 from minekeras.networks.replicas import whole
 
@@ -18,6 +19,11 @@ class CrossEntropyDice(keras.losses.Loss):
 
     def call(self, y_true: KerasTensor, y_pred: KerasTensor) -> KerasTensor:
         classes = y_pred.shape[-1]
+        if classes < 2 or tuple(y_true.shape[3:]) not in ((), (1,)):
+            raise UserError(
+                f"this loss takes class indices (N, H, W) and logits for two or more classes, "
+                f"not {y_true.shape} and {y_pred.shape}"
+            )
         # Classes go first: reducing a short last axis is several times slower on a CPU.
         logits = ops.transpose(ops.reshape(y_pred, (-1, classes)))
         indices = ops.expand_dims(ops.arange(classes, dtype=y_true.dtype), 1)

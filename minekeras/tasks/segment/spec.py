@@ -16,21 +16,20 @@ _LARGE = replace(_LITE, learning_rate=1e-3, micro_batch=4)
 
 
 def _published(builder: str, paper: str, *switches: Option) -> ModelSpec:
-    return ModelSpec(f"{_HERE}.models:{builder}", _LARGE, (WIDTH, *switches), {"width": 4}, paper)
+    return ModelSpec(f"{_HERE}.models:{builder}", _LARGE, (WIDTH, *switches), paper)
 
 
 SPEC = TaskSpec(
     name="segment",
     summary="coal and rock masks, shares and the interface line",
     runtime=f"{_HERE}.task:SegmentTask",
-    lesson=f"{_HERE}.lesson:SegmentLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="miou",
     models={
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
             _LITE,
             (WIDTH, _ENCODER),
-            {"width": 8},
             pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
         ),
         "fullscale-unet": _published(
@@ -58,13 +57,10 @@ SPEC = TaskSpec(
         ),
         "attention-unet": _published("attention_unet", "Attention U-Net: Learning Where to Look for the Pancreas"),
         "unet3plus": _published("unet3plus", "UNet 3+: A Full-Scale Connected UNet for Medical Image Segmentation"),
-        "swin-unet": replace(
-            _published(
-                "swin_unet",
-                "Swin-Unet: Unet-like Pure Transformer for Medical Image Segmentation",
-                Option("window_size", int, "side of the attention windows, in tokens (default 7)", (2, 16)),
-            ),
-            tiny={"width": 4, "window_size": 2},
+        "swin-unet": _published(
+            "swin_unet",
+            "Swin-Unet: Unet-like Pure Transformer for Medical Image Segmentation",
+            Option("window_size", int, "side of the attention windows, in tokens (default 7)", (2, 16)),
         ),
     },
     paper=Paper("enhance-and-segment", PAPER, f"{_HERE}.experiments:STUDY"),
@@ -85,17 +81,7 @@ SPEC = TaskSpec(
         CROP,
         Option("dark", bool, "darken a share of the training crops and add noise (default on)"),
         Option("exposure", bool, "lift dark frames by one gain in the graph (default: with --dark and no --enhancer)"),
-        Option("enhancer", str, "an enhance model to put in front of the segmenter"),
+        Option("enhancer", str, "an enhance model to put in front of the segmenter", is_path=True),
     ),
     predict_options=(_INTERFACE, SIZE),
-    demo={"epochs": 16, "dark": False, "size": 256, "crop": 128, "width": 16},
-    tiny={
-        "epochs": 16,
-        "dark": False,
-        "size": 96,
-        "crop": 64,
-        "batch_size": 4,
-        "learning_rate": 0.01,
-        "precision": "float32",
-    },
 )

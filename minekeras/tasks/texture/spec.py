@@ -15,20 +15,18 @@ SPEC = TaskSpec(
     name="texture",
     summary="coal or rock from a patch",
     runtime=f"{_HERE}.task:TextureTask",
-    lesson=f"{_HERE}.lesson:NetworkLesson",
+    training=f"{_HERE}.training:TRAINING",
     score="macro_f1",
     models={
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
             Settings(batch_size=32, learning_rate=4e-3, minutes=3, weight_decay=0.05, precision="auto"),
             (WIDTH,),
-            {"width": 8},
         ),
         "clbp-net": ModelSpec(
             f"{_HERE}.models:clbp_net",
             Settings(batch_size=32, learning_rate=1e-3, minutes=3, weight_decay=0.05),
             (WIDTH, *_RING),
-            {"points": 4},
             _PAPER,
         ),
         **{
@@ -36,9 +34,8 @@ SPEC = TaskSpec(
                 f"{_HERE}.models:{kind.replace('-', '_')}_svm",
                 Settings(batch_size=1, learning_rate=1, epochs=1),
                 _RING,
-                {"points": 4},
                 _PAPER,
-                f"{_HERE}.svm_lesson:SvmLesson",
+                f"{_HERE}.svm_training:SVM",
                 solved=True,
             )
             for kind in ("lbp", "clbp", "improved-clbp")
@@ -65,6 +62,4 @@ SPEC = TaskSpec(
         Option("noise", bool, "add Gaussian or impulse noise to a share of them (default: for lite)"),
     ),
     predict_options=(Option("map", bool, "slide over each frame and draw a map of the classes"),),
-    demo={"epochs": 40, "width": 16, "batch_size": 8, "crop": 96, "noise": False},
-    tiny={"epochs": 30, "size": 48, "batch_size": 4, "learning_rate": 0.002, "precision": "float32", "noise": False},
 )

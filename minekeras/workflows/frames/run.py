@@ -217,4 +217,6 @@ def frames(
     if len(order) < count:
         say(f"note: the inputs show only {len(order)} different views, and near-copies are not worth labelling")
     flaws.update(blurred=len(pool.candidates) - len(clear))
-    return Picked(Path(out), [each.name for each in parts["images"]], len(parts["unlabelled"]), seen, dict(+flaws), errors)
+    return Picked(
+        Path(out), [each.name for each in parts["images"]], len(parts["unlabelled"]), seen, dict(+flaws), errors
+    )

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from helpers import rows
+from tiny import BRIEF
 
 import minekeras
 from minekeras import UserError
@@ -15,8 +16,8 @@ from minekeras.io.images import read_image
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
 
-GENERATOR = {**task_spec("generate").tiny, "epochs": 30, "width": 8, "crop": 32}
-DETECTOR = {**task_spec("detect").tiny, "epochs": 6, "width": 8}
+GENERATOR = {**BRIEF["generate"], "epochs": 30, "width": 8, "crop": 32}
+DETECTOR = {**BRIEF["detect"], "epochs": 6, "width": 8}
 
 
 @pytest.fixture(scope="module")

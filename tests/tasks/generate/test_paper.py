@@ -60,7 +60,7 @@ def test_self_attention_against_numpy():
 
 
 def test_differentiable_augmentation_moves_the_layout_with_the_image():
-    from minekeras.tasks.generate.published_lessons import diff_augment, tf
+    from minekeras.tasks.generate.published_training import diff_augment, tf
 
     images = np.random.default_rng(0).random((1, 16, 16, 3), np.float32)
     moved, layout = diff_augment(tf.constant(images), images[..., :1], tf.constant([[0.5, 0.5, 1, 0.25, 0, 0, 0]]))

@@ -11,7 +11,15 @@ from keras import KerasTensor, layers, ops
 
 from minekeras.networks.attention import AddPosition, PixelAttention, transformer_block
 from minekeras.networks.blocks import conv_stack, double_conv, enlarge, pooled_context, u_shape
-from minekeras.networks.layers import ANY_IMAGE, Cells, ChannelSlice, CropLike, PadToMultiple, PixelShuffle, Shape
+from minekeras.networks.layers import (
+    ANY_IMAGE,
+    ChannelSlice,
+    CropLike,
+    PadToMultiple,
+    PixelShuffle,
+    PixelUnshuffle,
+    Shape,
+)
 
 Body = Callable[[KerasTensor], KerasTensor]
 DILATIONS = ((1, 1, 1), (2, 1, 1), (2, 3, 1), (2, 3, 4))  # Receptive fields of 7, 9, 13 and 19.
@@ -66,7 +74,7 @@ def _transformer(x: KerasTensor, blocks: int) -> KerasTensor:
 def _denoiser(x: KerasTensor, width: int, kind: str) -> KerasTensor:
     """Section 2.3: a U-Net whose middle, at a sixteenth of the size, is a Transformer with each pixel as a token."""
     if kind == "transformer":  # A Vision Transformer on 16x16 patches, with no convolution.
-        tokens = _transformer(layers.Dense(8 * width, name="embed")(Cells(16, name="patches")(x)), 5)
+        tokens = _transformer(layers.Dense(8 * width, name="embed")(PixelUnshuffle(16, name="patches")(x)), 5)
         return PixelShuffle(16, name="pixels")(layers.Dense(3 * 16**2, activation="sigmoid", name="levels")(tokens))
 
     def middle(x: KerasTensor) -> KerasTensor:

@@ -8,10 +8,10 @@ from minekeras.networks.blocks import conv_block
 from minekeras.networks.layers import (
     ANY_IMAGE,
     BinAverage,
-    Cells,
     CropLike,
     PadToMultiple,
     PixelShuffle,
+    PixelUnshuffle,
     ResizeLike,
     Shape,
     serializable,
@@ -127,7 +127,7 @@ def _tone_network(width: int) -> keras.Model:
 def _detail_network(width: int, shape: Shape, summary_shape: Shape) -> keras.Model:
     """From a padded image, the maps at its cells and the summary to the enhanced image."""
     image, summary = keras.Input(shape), keras.Input(summary_shape)
-    cells = Cells(CELL, name="cells")(image)
+    cells = PixelUnshuffle(CELL, name="cells")(image)
     maps = keras.Input((*cells.shape[1:3], 4))
     toned = ToneCurve(name="toned")([cells, maps])
     scaled = layers.Rescaling(1 / 64, -1.8, name="scale")(toned)

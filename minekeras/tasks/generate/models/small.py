@@ -1,10 +1,10 @@
-"""`lite`: a generator that sees little at once, so that every crop of a few images is a lesson to it."""
+"""`lite`: a generator that sees little at once, so that every crop of a few images teaches it something."""
 
 import keras
 from keras import KerasTensor, layers
 
 from minekeras.networks.blocks import conv_block, doubled, enlarge
-from minekeras.networks.layers import Cells, ChannelSlice, CropLike, PadToMultiple, PixelShuffle, serializable
+from minekeras.networks.layers import ChannelSlice, CropLike, PadToMultiple, PixelShuffle, PixelUnshuffle, serializable
 from minekeras.tasks.generate.conditions import PLACE, STYLE_NOISE, TONE
 from minekeras.tasks.generate.models.published import with_layout
 
@@ -42,7 +42,7 @@ def lite(classes: int = 2, width: int = WIDTH, grey: bool = False) -> keras.Mode
     noise, (layout, style) = keras.Input((None, None, 1), name="noise"), _inputs(classes)
     padded, plan = PadToMultiple(16, name="pad_noise")(noise), PadToMultiple(16, name="pad_layout")(layout)
     plan, shared = layers.AveragePooling2D(4, name="plan")(plan), _embedded(style, 2 * width)
-    grains, colours = Cells(4, name="grains")(padded), 1 if grey else 3
+    grains, colours = PixelUnshuffle(4, name="grains")(padded), 1 if grey else 3
 
     def stage(x: KerasTensor | None, stride: int, filters: int) -> KerasTensor:
         name, factor = f"stride{stride}", stride // 4
@@ -58,7 +58,7 @@ def lite(classes: int = 2, width: int = WIDTH, grey: bool = False) -> keras.Mode
 
     coarse = stage(stage(None, 16, 4 * width), 8, 3 * width)
     x = PixelShuffle(2, name="stride2_up")(conv_block(stage(coarse, 4, 2 * width), 4 * width, 1, name="stride2_widen"))
-    x = layers.Concatenate(name="stride2_join")([x, Cells(2, name="fine_grains")(padded)])
+    x = layers.Concatenate(name="stride2_join")([x, PixelUnshuffle(2, name="fine_grains")(padded)])
     detail = PixelShuffle(2, name="detail_up")(paint(conv_block(x, width, name="stride2"), 4 * colours, "detail"))
     x = layers.Add(name="scores")([detail, enlarge(paint(coarse, colours, "shading"), 8, "shading_up")])
     return keras.Model([noise, layout, style], Tone(name="image")([CropLike(name="crop")([x, noise]), style]))

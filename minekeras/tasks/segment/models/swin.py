@@ -8,7 +8,7 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 
 from minekeras.networks.attention import attend, transformer_block
-from minekeras.networks.layers import ANY_IMAGE, Cells, PixelShuffle, Shape, serializable
+from minekeras.networks.layers import ANY_IMAGE, PixelShuffle, PixelUnshuffle, Shape, serializable
 from minekeras.tasks.segment.models.frame import segmenter
 
 
@@ -88,7 +88,7 @@ def swin_unet(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 96,
         x, skips = _norm(layers.Conv2D(width, 4, 4, name="embed")(x), "embed"), []
         for level in (1, 2, 3):
             skips.append(stage(x, f"encoder{level}"))
-            merged = _norm(Cells(2, name=f"merge{level}_cells")(skips[-1]), f"merge{level}")
+            merged = _norm(PixelUnshuffle(2, name=f"merge{level}_cells")(skips[-1]), f"merge{level}")
             x = layers.Dense(width * 2**level, use_bias=False, name=f"merge{level}")(merged)
         x = _norm(stage(x, "middle"), "middle")
         for level in (3, 2, 1):

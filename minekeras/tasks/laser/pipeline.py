@@ -1,25 +1,22 @@
-"""The training half of `laser`."""
+"""The batches of `laser`."""
 
 import cv2
 import numpy as np
-import tensorflow as tf
 
-from minekeras.steps.lesson import Batch
+from minekeras.steps.pipeline import Batch
 from minekeras.tasks.laser.data import LabelledFrame
-from minekeras.tasks.laser.losses import BeamCrossEntropy, StructLoss
 from minekeras.tasks.laser.predictor import prepared
 from minekeras.tasks.laser.thinning import thin
 from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
-from minekeras.tasks.segment.crops import CropLesson
-from minekeras.tasks.segment.losses import CrossEntropyDice
+from minekeras.tasks.segment.crops import CropPipeline
 from minekeras.tasks.segment.masks import IGNORE
 from minekeras.tasks.segment.predictor import resize_mask
 
 _CENTRE = 2  # Added to a label within the band around a beam's centre.
 
 
-class LaserLesson(CropLesson[LabelledFrame]):
-    """Trains the papers' models on crops, most of them drawn towards the beams."""
+class LaserPipeline(CropPipeline[LabelledFrame]):
+    """Crops, most of them drawn towards the beams."""
 
     def labels(self, mask: np.ndarray, width: int, height: int) -> np.ndarray:
         """What is learned of a mask, at the working size."""
@@ -36,13 +33,9 @@ class LaserLesson(CropLesson[LabelledFrame]):
         image, labels = random_crop(frame, labels, aims, self.crop, self.stride, rng)
         return relight(refocus(image, rng), rng), labels
 
-    def loss(self, batch: Batch) -> tf.Tensor:
-        criterion = BeamCrossEntropy() if self.settings.options.get("loss") == "bce" else StructLoss()
-        return criterion(batch[1], self.logits(batch[0]))
 
-
-class LiteLesson(LaserLesson):
-    """Trains `lite`'s two outputs, the mask and the band around each beam's centre, each against the background."""
+class LitePipeline(LaserPipeline):
+    """`y` has two channels: the mask, and the band around each beam's centre."""
 
     def labels(self, mask: np.ndarray, width: int, height: int) -> np.ndarray:
         # A beam may be thinner than a working pixel, so its centre comes from all pixels that it touches.
@@ -51,9 +44,6 @@ class LiteLesson(LaserLesson):
         labels = super().labels(mask, width, height)
         return np.where(labels == IGNORE, labels, labels + _CENTRE * band)
 
-    def loss(self, batch: Batch) -> tf.Tensor:
-        labels = tf.cast(batch[1], tf.int32)
-        background, *outputs = tf.unstack(tf.cast(self.logits(batch[0]), tf.float32), axis=-1)
-        truths = (tf.where(labels == IGNORE, labels, each) for each in (labels % _CENTRE, labels // _CENTRE))
-        pairs = zip(truths, outputs, (0.5, 1.0), strict=True)
-        return sum(weight * CrossEntropyDice()(truth, tf.stack([background, own], -1)) for truth, own, weight in pairs)
+    def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> Batch:
+        images, labels = super().make_batch(indices, rng)
+        return images, np.stack([np.where(labels == IGNORE, labels, each) for each in (labels & 1, labels >> 1)], -1)

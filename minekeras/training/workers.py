@@ -12,7 +12,7 @@ from minekeras.errors import UserError
 _EXAMPLE = '{"cluster": {"worker": ["host1:2222", "host2:2222"]}, "task": {"type": "worker", "index": 0}}'
 
 
-class Team:
+class Workers:
     """A process that trains alone. In a `Cluster`, all must make the same calls in the same order."""
 
     rank, size = 0, 1

@@ -1,44 +1,31 @@
-"""The training half of `cutting`."""
+"""The batches of `cutting`."""
 
-from collections.abc import Iterable, Sequence
 from contextlib import closing
-from pathlib import Path
-from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 from minekeras.io.cache import RowStore
-from minekeras.networks.calls import call_model
-from minekeras.runs.manifest import Manifest
-from minekeras.steps.lesson import Batch, Lesson
-from minekeras.tasks.cutting import explain
+from minekeras.steps.pipeline import Batch, Pipeline, weighted_indices
 from minekeras.tasks.cutting.augment import perturb
 from minekeras.tasks.cutting.data import LabelledRecording
-from minekeras.tasks.cutting.models import Window
 from minekeras.tasks.cutting.plan import Plan
 from minekeras.tasks.cutting.windowing import labelled_windows
-from minekeras.tasks.cutting.windows import SLACK, resample, synchronise, take
-
-SMOOTHING = 0.05
+from minekeras.tasks.cutting.windows import SLACK, resample, take
 
 
-class CuttingLesson(Lesson[LabelledRecording]):
-    """Trains on windows of recordings that are kept on disk.
+class CuttingPipeline(Pipeline[LabelledRecording]):
+    """Windows of recordings that are kept on disk.
 
     With `augment`, windows start anywhere, and short spans and rare classes are drawn more often than their share.
     """
 
-    def __init__(
-        self, model: keras.Model, manifest: Manifest, samples: Sequence[LabelledRecording], scratch: Path
-    ) -> None:
-        super().__init__(model, manifest, samples, scratch)
+    def setup(self) -> None:
+        manifest, scratch = self.manifest, self.scratch
         self.plan = plan = Plan.read(manifest.preprocessing)
-        self.augment = self.settings.options.get("augment", True)
+        self.augment = self.training and self.options.get("augment", True)
         self.stores = [self.opened.enter_context(closing(RowStore(len(s.channels), scratch))) for s in plan.sensors]
         firsts, counts, labels, joins, weights = [], [], [], [], []
-        for sample in samples:
+        for sample in self.samples:
             found = labelled_windows(sample, plan.sensors, plan.window, plan.step)
             offsets = [store.append(sensor.values) for store, sensor in zip(self.stores, found.sensors, strict=True)]
             firsts.append(np.stack(found.firsts, axis=1) + offsets)
@@ -54,25 +41,14 @@ class CuttingLesson(Lesson[LabelledRecording]):
         weight = np.concatenate(weights)
         self.cumulative = np.cumsum(weight / np.bincount(self.labels, weight)[self.labels] ** 0.5)
 
-    @staticmethod
-    def builder_arguments(manifest: Manifest) -> dict[str, Any]:
-        plan = Plan.read(manifest.preprocessing)
-        inputs = [Window(sensor.samples, len(sensor.channels), sensor.mean, sensor.spread) for sensor in plan.sensors]
-        if plan.audio is not None:  # The constants are laid out as the signals are.
-            rows = synchronise([np.array([sensor.mean, sensor.spread]) for sensor in plan.sensors], 2, plan.audio)
-            inputs = [
-                Window(inputs[0].samples, rows.shape[1], rows[0].tolist(), np.where(rows[1], rows[1], 1).tolist())
-            ]
-        return {"classes": len(manifest.classes), "inputs": inputs}
-
     @property
     def examples(self) -> int:
         return len(self.labels)
 
-    def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> Batch:
         firsts = self.firsts[indices]
         if self.augment:
-            indices = self.drawn(self.cumulative, len(indices), rng)
+            indices = weighted_indices(self.cumulative, len(indices), rng)
             firsts = self.firsts[indices] + np.ceil(rng.random((len(indices), 1)) * self.room[indices]).astype(int)
         windows = []
         for number, (sensor, store) in enumerate(zip(self.plan.sensors, self.stores, strict=True)):
@@ -85,14 +61,5 @@ class CuttingLesson(Lesson[LabelledRecording]):
         if self.augment:
             pairs = zip(windows, self.plan.sensors, strict=True)
             windows = [perturb(each, np.array(sensor.spread, np.float32), rng) for each, sensor in pairs]
-        return (*self.plan.arrange(windows), self.labels[indices].astype(np.int32))
-
-    def loss(self, batch: Batch) -> tf.Tensor:
-        *inputs, labels = batch
-        logits = call_model(self.model, inputs, training=True)[0]
-        return self.cross_entropy(labels, logits, SMOOTHING if self.augment else 0)
-
-    def figures(
-        self, model: keras.Model, validation: Sequence[LabelledRecording], scores: dict[str, Any]
-    ) -> Iterable[tuple[np.ndarray, str]]:
-        return explain.figures(model, self.plan, self.manifest.classes, validation, scores)
+        inputs = self.plan.arrange(windows)
+        return inputs[0] if len(inputs) == 1 else tuple(inputs), self.labels[indices].astype(np.int32)

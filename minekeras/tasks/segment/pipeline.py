@@ -1,24 +1,15 @@
-"""The training half of `segment`."""
-
-from pkgutil import resolve_name
+"""The batches of `segment`."""
 
 import cv2
-import keras
 import numpy as np
 import tensorflow as tf
 
 from minekeras.imaging.scaling import resize, working_size
-from minekeras.runs.manifest import Manifest
-from minekeras.steps.lesson import Batch
 from minekeras.tasks.enhance.degrade import Lighting
-from minekeras.tasks.enhance.spec import SPEC as ENHANCE
 from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
-from minekeras.tasks.segment.crops import CropLesson
+from minekeras.tasks.segment.crops import CropPipeline
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.front import exposure_gain
-from minekeras.tasks.segment.losses import CrossEntropyDice
-from minekeras.tasks.segment.models import Exposure
-from minekeras.tasks.segment.models.frame import put_in_front
 from minekeras.tasks.segment.predictor import resize_mask
 
 DARK_SHARE = 0.35
@@ -29,27 +20,11 @@ def _level(image: np.ndarray) -> float:
     return sum(cv2.mean(image)) / 3 + 0.5
 
 
-class SegmentLesson(CropLesson[LabelledImage]):
+class SegmentPipeline(CropPipeline[LabelledImage]):
     """What is in front of the segmenter judges whole frames, so it is applied here and not to the crops in the graph.
 
     An enhancer is not trained further. It is too slow to run for every crop, so a few versions of each frame are kept.
     """
-
-    @staticmethod
-    def assemble(model: keras.Model, manifest: Manifest) -> keras.Model:
-        if stored := manifest.preprocessing["enhancer"]:
-            built = resolve_name(ENHANCE.model(stored["model"]).builder)(**stored["switches"])
-            return put_in_front(keras.Model(built.input, built.output, name="enhancer"), model)
-        return put_in_front(Exposure(name="exposure"), model) if manifest.preprocessing["exposure"] else model
-
-    @staticmethod
-    def borrowed(manifest: Manifest) -> dict[str, str]:
-        return {"enhancer": manifest.settings.options["enhancer"]} if manifest.preprocessing["enhancer"] else {}
-
-    def make_optimizers(self) -> list[keras.Optimizer]:
-        for name in self.borrowed(self.manifest):
-            self.model.get_layer(name).trainable = False
-        return super().make_optimizers()
 
     def prepare(self, index: int) -> tuple[np.ndarray, ...]:
         version, place = divmod(index, len(self.samples))
@@ -64,7 +39,7 @@ class SegmentLesson(CropLesson[LabelledImage]):
         return image, mask, anchors(mask)
 
     def example(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        dark = self.settings.options.get("dark", True) and rng.random() < DARK_SHARE
+        dark = self.options.get("dark", True) and rng.random() < DARK_SHARE
         if dark and self.manifest.preprocessing["enhancer"]:
             index, dark = index + len(self.samples) * int(rng.integers(1, DARK_VERSIONS + 1)), False
         frame, mask, aims = self.cache[index]
@@ -75,5 +50,7 @@ class SegmentLesson(CropLesson[LabelledImage]):
             image = cv2.convertScaleAbs(image, alpha=exposure_gain(_level(frame) * _level(image) / _level(crop)))
         return image, labels
 
-    def loss(self, batch: Batch) -> tf.Tensor:
-        return CrossEntropyDice()(batch[1], self.logits(batch[0]))
+    def whole(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        image, labels = super().whole(index)
+        gain = exposure_gain(_level(image)) if self.manifest.preprocessing["exposure"] else 1
+        return cv2.convertScaleAbs(image, alpha=gain), labels
