@@ -85,7 +85,7 @@ def test_new_sound_runs_are_trusted(check, windows):
         (AUDIO, lambda x: x + 0.1 * np.sin(120 * np.pi * TIMES), "hum: audio carries 60 Hz"),
         (VIBRATION, lambda x: x.mean(axis=1, keepdims=True) + noise(x), "noise: vibration"),
         (AUDIO, lambda x: 0 * x + 0.03 * np.sin(250 * np.pi * TIMES), "tone: audio is one tone of about 125 Hz"),
-        (CURRENT, lambda x: x + (0, 0, 0.7), "unfamiliar: current c is"),
+        (CURRENT, lambda x: np.add(x, (0, 0, 0.7)), "unfamiliar: current c is"),
         (CURRENT, lambda x: x * (1, np.inf, 1), "missing: samples are lacking from current b:"),
         (CURRENT, lambda x: x * 1e37, "range: "),
     ],
