@@ -68,9 +68,8 @@ class EnhancePredictor(ImagePredictor[Enhancement]):
         return super().forward(prepared)
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Enhancement:
-        result = cv2.convertScaleAbs(outputs["image"]).reshape(
-            *pixels.shape[:2], 3
-        )  # The graph gives nothing below zero.
+        # The graph gives nothing below zero.
+        result = cv2.convertScaleAbs(outputs["image"]).reshape(*pixels.shape[:2], 3)
         if is_grey(as_rgb(pixels)):
             result = as_rgb(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY))
         return Enhancement(result, pixels[..., 3] if pixels.shape[2:] == (4,) else None)
