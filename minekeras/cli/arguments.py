@@ -13,7 +13,7 @@ from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS
 from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
 from minekeras.tasks import TASKS, task_spec
-from minekeras.training.settings import SETTING_OPTIONS
+from minekeras.training.settings import SETTING_OPTIONS, TRAINER_OPTIONS
 from minekeras.workflows.reproduce.options import REPRODUCE_OPTIONS, papers, task_options
 
 _MODEL = "a run folder, or the name of a starter model"
@@ -106,7 +106,7 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
     sub.add_argument("--model", metavar="NAME", help=f"default: lite. FILE.py:FUNCTION builds your own. {models}")
     sub.add_argument("--init", metavar="MODEL", help=f"weights to start from: {_MODEL}, or 'imagenet' (a download)")
     sub.add_argument("--resume", action="store_true", help="go on with the run in --out")
-    _add_common(sub, "training", (SEED, *SETTING_OPTIONS))
+    _add_common(sub, "training", (SEED, *SETTING_OPTIONS, *TRAINER_OPTIONS))
     switches = ((name, option) for spec in specs for name, model in spec.models.items() for option in model.switches)
     _add_options(sub, "switches of models", switches)
     add_task_options(sub, lambda spec: (*spec.data_options, *spec.train_options))

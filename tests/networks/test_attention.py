@@ -3,7 +3,7 @@ import tensorflow as tf
 from scipy.special import softmax
 
 from minekeras.networks.attention import PixelAttention
-from minekeras.networks.layers import PixelUnshuffle, PixelShuffle
+from minekeras.networks.layers import PixelShuffle, PixelUnshuffle
 from minekeras.tasks.segment.models import EfficientMultiScaleAttention
 from minekeras.tasks.segment.models.swin import WindowAttention
 
