@@ -24,6 +24,12 @@ class Dataset[S: Sample]:
     extra: list[S] = field(default_factory=list)  # Made-up samples: they train, and never validate.
     sources: set[str] = field(default_factory=set)  # Hashes of the samples that those were made from.
     bit_depth: int | None = None  # Of its 16-bit images, if it has any.
+    splits_from: dict[str, str] = field(default_factory=dict)  # Where each split is stated.
+    classes_from: str = ""  # What names the classes.
+
+    def remade[T: Sample](self, splits: dict[str, list[T]], **changes: Any) -> Dataset[T]:
+        """The same data set with samples of another kind."""
+        return Dataset(**vars(self) | changes | {"splits": splits})
 
     @property
     def preprocessing(self) -> dict[str, Any]:

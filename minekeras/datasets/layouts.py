@@ -1,40 +1,74 @@
-"""The folder layouts of labelled images: which folders and lists make up each split."""
+"""The folder layouts of labelled images, and finding an image by a path from another computer."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from minekeras.datasets.splits import SPLIT_NAMES, split_folders
+from minekeras.datasets.splits import SPLIT_NAMES, split_folders, split_named
 from minekeras.io.classes import CLASS_FILES
-from minekeras.io.files import child, children, key_of
+from minekeras.io.files import by_key, child, children, key_of
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.io.text import read_text
 
 IMAGE_FOLDERS = ("images", "JPEGImages", "img_dir", "imgs", "image", "img")
+LABEL_FOLDERS = ("labels", "annotations", "label", "xmls", "xml")
+MASK_FOLDERS = ("masks", "SegmentationClassPNG", "SegmentationClass", "ann_dir", "annotations", "labels", "mask")
+UNLABELLED = ("unlabelled", "unlabeled")  # A folder of images that belong to no split.
+
+_DECORATED = re.compile(r"(?:obj_)?([a-z]+)(?:20\d\d|_data)")  # COCO's train2017, and CVAT's obj_train_data.
+_UPLOAD = re.compile(r"[0-9a-f]{8}-")  # Label Studio puts this before the name of a file that it is given.
 
 
 @dataclass(frozen=True)
 class Part:
-    """Where one split lies."""
+    """A folder of images, all or some of which are in one split."""
 
     root: Path
     images: Path
-    labels: Path | None
-    listing: Path | None = None  # A list of the images in this split.
+    labels: Path | None  # The folder of files of shapes.
+    masks: Path | None
+    alone: bool = False  # Whether the folder is its split's own.
+    source: Path | None = None  # The file that says which of the images are in the split.
+    listed: tuple[str, ...] | None = None  # Their keys. If only these are None, `source` holds their labels too.
+
+    @cached_property
+    def files(self) -> dict[str, list[Path]]:
+        """All the folder's images, by `files.key_of`."""
+        found = by_key(self.images, IMAGE_SUFFIXES)
+        return {key: paths for key, paths in found.items() if "/" not in key or key.split("/")[0] not in UNLABELLED}
 
 
-def listed_keys(listing: Path) -> list[str]:
-    """The `files.key_of` of each line of a list of images, which may leave out their suffixes."""
-    names = (PureWindowsPath(line.strip()) for line in read_text(listing).splitlines() if line.strip())
-    return [key_of(name) if name.suffix.lower() in IMAGE_SUFFIXES else name.as_posix().casefold() for name in names]
+def stated_key(text: str) -> str:
+    """The `files.key_of` of an image's path, which may leave out its suffix."""
+    name = PureWindowsPath(text)
+    return key_of(name) if name.suffix.lower() in IMAGE_SUFFIXES else name.as_posix().casefold()
 
 
-def _voc_parts(whole: Part, image_sets: str) -> dict[str, Part]:
-    sets = child(whole.root, "ImageSets")
-    lists = sets and child(sets, image_sets)
-    names = {**SPLIT_NAMES, "train": (*SPLIT_NAMES["train"], "trainval")}
-    found = {split: lists and child(lists, *(f"{name}.txt" for name in each)) for split, each in names.items()}
-    return {split: Part(whole.root, whole.images, whole.labels, path) for split, path in found.items() if path}
+class Finder:
+    """Finds the key that a path from another computer stands for."""
+
+    def __init__(self, keys: Collection[str]) -> None:
+        self._keys = keys
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for key in self._keys:
+            found[key.rpartition("/")[2]].append(key)
+        return found
+
+    def __call__(self, text: str) -> str | None:
+        """The longest end of the path that is a key, or else the one key that ends with the path."""
+        parts = (key := stated_key(text)).split("/")
+        for end in ("/".join(parts[start:]) for start in range(len(parts))):
+            if end in self._keys:
+                return end
+        longer = [each for each in self._by_name.get(parts[-1], ()) if each.endswith(f"/{key}")]
+        if not longer and (upload := _UPLOAD.match(parts[-1])):
+            return self(parts[-1][upload.end() :])
+        return longer[0] if len(longer) == 1 else None
 
 
 def data_root(root: Path) -> Path:
@@ -43,24 +77,50 @@ def data_root(root: Path) -> Path:
     return data_root(inner[0]) if len(inner) == 1 and not child(root, *IMAGE_FOLDERS, "train") else root
 
 
-def find_parts(root: Path, label_folders: Sequence[str], image_sets: str) -> tuple[str, dict[str, Part]]:
-    """The layout's name, and its splits. `image_sets` holds Pascal VOC's lists. No image or label is opened."""
+def plain_part(folder: Path, alone: bool = False) -> Part:
+    """A folder that holds both images and labels. CamVid has the masks of `train/` in `trainannot/`."""
+    masks = child(folder, *MASK_FOLDERS) or (child(folder.parent, f"{folder.name}annot") if alone else None)
+    return Part(folder, child(folder, *IMAGE_FOLDERS) or folder, child(folder, *LABEL_FOLDERS), masks, alone)
 
-    def plain(folder: Path) -> Part:
-        return Part(folder, child(folder, *IMAGE_FOLDERS) or folder, child(folder, *label_folders))
 
-    if splits := split_folders(root):
-        return "folders", {split: plain(folder) for split, folder in splits.items()}
-    whole = plain(root)
-    if splits := split_folders(whole.images):
-        labels = split_folders(whole.labels) if whole.labels else {}
-        return "mmsegmentation", {split: Part(folder, folder, labels.get(split)) for split, folder in splits.items()}
-    layout = "pascal-voc" if whole.images.name.casefold() == "jpegimages" else "folders"
-    return layout, _voc_parts(whole, image_sets) or {"all": whole}
+def folder_part(root: Path, folder: Path) -> Part:
+    """A folder of images anywhere in a data set. The labels of `images/day1/` are in `labels/day1/`."""
+    steps = folder.relative_to(root).parts
+    turns = [index for index, step in enumerate(steps) if step.casefold() in map(str.casefold, IMAGE_FOLDERS)]
+    if not turns or child(folder, *IMAGE_FOLDERS):
+        return plain_part(folder, alone=True)
+
+    def twin(names: Sequence[str]) -> Path | None:
+        beside = (child(root.joinpath(*steps[: turns[-1]]), name) for name in names)
+        return next(
+            (path for each in beside if each and (path := each.joinpath(*steps[turns[-1] + 1 :])).is_dir()), None
+        )
+
+    top = folder.parent if turns[-1] == len(steps) - 1 else folder
+    return Part(top, folder, twin(LABEL_FOLDERS), twin(MASK_FOLDERS), alone=True)
+
+
+def _named_folders(folder: Path | None) -> dict[str, Path]:
+    if folder is None or not folder.is_dir():
+        return {}
+    names = ((_DECORATED.fullmatch(entry.name.casefold()), entry) for entry in children(folder))
+    more = {split_named(match[1]): entry for match, entry in names if match and entry.is_dir()}
+    found = {split: more[split] for split in SPLIT_NAMES if split in more}
+    return split_folders(folder) or (found if len(found) > 1 else {})
+
+
+def split_parts(whole: Part) -> tuple[str, dict[str, Part]]:
+    """The layout's name, and the splits that have folders of their own."""
+    if splits := _named_folders(whole.root):
+        return "folders", {split: plain_part(folder, alone=True) for split, folder in splits.items()}
+    if splits := _named_folders(whole.images):
+        labels, masks = _named_folders(whole.labels), _named_folders(whole.masks)
+        parts = {name: Part(folder, folder, labels.get(name), masks.get(name), True) for name, folder in splits.items()}
+        return "mmsegmentation", parts
+    return "pascal-voc" if whole.images.name.casefold() == "jpegimages" else "folders", {}
 
 
 def find_class_file(root: Path, places: Iterable[Path], names: Sequence[str] = CLASS_FILES) -> Path | None:
     """The list of classes: at the top, in one of `places`, or above a split that is named alone."""
-    is_split = any(root.resolve().name.casefold() in spellings for spellings in SPLIT_NAMES.values())
-    folders = [root, *places, *([root.resolve().parent] if is_split else [])]
-    return next((path for folder in folders if (path := child(folder, *names))), None)
+    folders = [root, *places, *([root.resolve().parent] if split_named(root.resolve().name) else [])]
+    return next((path for folder in dict.fromkeys(folders) if (path := child(folder, *names))), None)

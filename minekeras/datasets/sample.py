@@ -1,5 +1,6 @@
 """What all tasks' samples have in common."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -28,3 +29,8 @@ class Sample:
             if isinstance(value, Path | Sample)
         }
         return replace(self, bit_depth=bit_depth, **changes)
+
+
+def unique[S: Sample](samples: Iterable[S]) -> list[S]:
+    """One sample of each name, as two lists of one split may overlap."""
+    return list({sample.name: sample for sample in samples}.values())

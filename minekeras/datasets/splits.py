@@ -1,5 +1,6 @@
 """Finding a data set's splits, and making a validation split that leaks nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,17 @@ VALIDATION_SHARE = 0.15
 MAX_VALIDATION = 300
 NEAR_COPY = 0.95
 STRETCHES = 8
+_FRAME = re.compile(r"(.+_\d{2,}h\d\dm)\d\ds\d{3}[^/]*")
+
+
+def split_named(word: str) -> str | None:
+    """The split of which `word` is a usual spelling."""
+    return next((split for split, names in SPLIT_NAMES.items() if word.casefold() in names), None)
+
+
+def scene_of(key: str) -> str:
+    """An image's folder; and of a frame named `SOURCE_01h02m03s480`, also its source and minute."""
+    return frame[1] if (frame := _FRAME.fullmatch(key)) else key.rpartition("/")[0]
 
 
 def split_folders(root: Path) -> dict[str, Path]:

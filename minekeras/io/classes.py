@@ -11,6 +11,12 @@ from minekeras.io.text import read_text
 from minekeras.io.writing import write_text
 
 CLASS_FILES = ("classes.txt", "class_names.txt", "labelmap.txt", "labels.txt")
+EXPORTED_CLASS_FILES = (
+    "_classes.csv",
+    "_classes.txt",
+    "_darknet.labels",
+    "label_colors.txt",
+)  # Roboflow's and CamVid's.
 IGNORE_NAME = "__ignore__"
 
 _NUMBERED = re.compile(r"([0-9]+)[\s:,;=]+(\D.*)")
@@ -60,16 +66,39 @@ def write_classes(out: Path, classes: Iterable[str]) -> None:
     write_text(out / "classes.txt", "".join(f"{line}\n" for line in lines))
 
 
+def _exported(path: Path, line: str) -> ClassEntry | None:
+    """A line of Roboflow's table of pixel values, or of CamVid's colours. None for a heading."""
+    if path.suffix.lower() == ".csv":
+        match = re.fullmatch(r'"?([0-9]+)"?\s*[,;\t]\s*"?(.+?)"?', line)
+        return ClassEntry(class_name(match[2]), int(match[1])) if match else None
+    match = re.fullmatch(r"(\d+)\s+(\d+)\s+(\d+)\s+(.+)", line)
+    return ClassEntry(class_name(match[4]), None, hex_colour(*map(int, match.groups()[:3]))) if match else None
+
+
 def read_classes(path: Path) -> list[ClassEntry]:
-    """One class a line: a name, with its number before it or its colour after it if wanted. `#` starts a comment."""
+    """One class a line: a name, with its number before it or its colour after it if wanted. `#` starts a comment.
+
+    A name may be repeated: then several numbers or colours stand for one class.
+    """
     lines = [line.strip().rstrip(",;") for line in read_text(path).splitlines()]
     lines = [line for line in lines if line and not _COMMENT.match(line) and line != IGNORE_NAME]
     if any(len(line) > 200 for line in lines):
         raise UserError(f"{path}: has a line of over 200 characters. List one class on each line")
-    numbered = all(_NUMBERED.fullmatch(line) for line in lines)
-    entries = [_entry(line, numbered) for line in lines]
-    for field in ("name", "number", "colour"):
-        given = [name_key(value) for entry in entries if (value := getattr(entry, field)) is not None]
-        if len(set(given)) < len(given):
+    if path.name.casefold() in ("_classes.csv", "label_colors.txt"):
+        entries = [entry for line in lines if (entry := _exported(path, line))]
+    else:
+        numbered = all(_NUMBERED.fullmatch(line) for line in lines)
+        entries = [_entry(line, numbered) for line in lines]
+    for field in ("number", "colour"):
+        given = {(value, name_key(entry.name)) for entry in entries if (value := getattr(entry, field)) is not None}
+        if len(dict(given)) < len(given):
             raise UserError(f"{path}: gives two classes the same {field}")
     return sorted(entries, key=lambda entry: entry.number or 0)
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Each name once, in its first spelling."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        spellings.setdefault(name_key(name), name)
+    return list(spellings.values())

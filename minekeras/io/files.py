@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
@@ -13,6 +13,7 @@ from minekeras.errors import NO_MEMORY, UserError, out_of_memory
 
 PathLike = str | os.PathLike[str]
 _LONGEST_CAUSE = 300
+_OF_THE_SYSTEM = ("thumbs.db", "desktop.ini")
 
 
 def natural_key(text: object) -> list[str | int]:
@@ -35,8 +36,8 @@ def child(folder: Path, *names: str) -> Path | None:
     return next((entries[name.casefold()] for name in names if name.casefold() in entries), None)
 
 
-def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Every visible file below `folder` with one of `suffixes`, in natural order. Links are followed once."""
+def files_under(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
+    """Every visible file below `folder`, or those with `suffixes`, in natural order. Links are followed once."""
     found: list[Path] = []
     visited: set[str] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -45,8 +46,27 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(filter(_is_visible, folders))
-        found += [Path(parent, name) for name in names if _is_visible(name) and Path(name).suffix.lower() in suffixes]
+        paths = (Path(parent, name) for name in names if _is_visible(name))
+        found += [path for path in paths if suffixes is None or path.suffix.lower() in suffixes]
     return sorted(found, key=natural_key)
+
+
+def some_of(paths: Sequence[Path], folder: Path, most: int = 10) -> str:
+    """The first of these files, as they are called within `folder`."""
+    names = ", ".join(path.relative_to(folder).as_posix() for path in paths[:most])
+    return f"{names} and {len(paths) - most} more" if len(paths) > most else names
+
+
+def passed_over(folder: Path, known: Collection[str]) -> list[str]:
+    """For each suffix below `folder` that is not `known`, a note that counts and names its files."""
+    found = defaultdict(list)
+    for path in files_under(folder):
+        if path.suffix.lower() not in known and path.name.casefold() not in _OF_THE_SYSTEM:
+            found[path.suffix.lower() or "suffixless"].append(path)
+    return [
+        f"{folder}: passed over {len(paths)} {kind} file{'s' * (len(paths) > 1)}: {some_of(paths, folder)}"
+        for kind, paths in found.items()
+    ]
 
 
 def key_of(relative: PurePath) -> str:

@@ -1,10 +1,14 @@
 """Text files in the encodings that people save."""
 
+import json
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from minekeras.errors import UserError
 from minekeras.io.files import reading
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 # Offered every code page, the detector takes a short Chinese header for Korean or Thai.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
@@ -28,6 +32,23 @@ def read_text(path: Path) -> str:
             raise UserError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MB")
         data = path.read_bytes()
         return data.decode(_encoding(data, path))
+
+
+def read_json(path: Path) -> Any:
+    """The content of a JSON file."""
+    with reading(path, "JSON"):
+        return json.loads(read_text(path))
+
+
+def read_xml(path: Path) -> Element:
+    """The top element of an XML file, with all tags in lower case."""
+    from xml.etree.ElementTree import fromstring
+
+    with reading(path, "XML"):
+        root = fromstring(read_text(path).strip())
+    for element in root.iter():
+        element.tag = element.tag.casefold()
+    return root
 
 
 def open_text(path: Path) -> TextIO:

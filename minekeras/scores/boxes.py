@@ -1,5 +1,7 @@
 """Scores of boxes, by COCO's rules. Boxes are rows of left, top, right and bottom."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
@@ -27,16 +29,20 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
 
 
-def match(found: np.ndarray, truth: np.ndarray, crowds: np.ndarray) -> np.ndarray:
+def match(found: np.ndarray, truth: np.ndarray, crowds: np.ndarray, difficult: Sequence[int] = ()) -> np.ndarray:
     """`HIT`, `FALSE` or `IGNORED` for each found box at each of `THRESHOLDS`. A fifth column holds the class.
 
     In their order, found boxes take the free true box of their class that they overlap most. One that finds none is
-    ignored if it lies in a crowd.
+    ignored if it lies in a crowd. As in Pascal VOC, so is one whose closest true box is among the `difficult`.
     """
     overlaps = iou(found, truth) * (found[:, None, 4] == truth[:, 4])
     covered = intersections(found, crowds) * (found[:, None, 4] == crowds[:, 4]) / (areas(found)[:, None] + 1e-12)
     outcomes = np.where(covered.max(axis=1, initial=0)[:, None] >= THRESHOLDS, IGNORED, FALSE).astype(np.int8)
     free = np.ones((len(THRESHOLDS), len(truth)), bool)
+    if difficult:
+        excused = np.isin(overlaps.argmax(axis=1), difficult)
+        outcomes[excused[:, None] & (overlaps.max(axis=1)[:, None] >= THRESHOLDS)] = IGNORED
+        overlaps[excused], overlaps[:, difficult] = 0, 0
     for index in np.flatnonzero(overlaps.max(axis=1, initial=0) >= THRESHOLDS[0]):
         offers = overlaps[index] * free
         best = len(truth) - 1 - offers[:, ::-1].argmax(axis=1)  # Of equals, the last.

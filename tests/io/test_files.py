@@ -50,9 +50,9 @@ def test_class_lists(tmp_path, text, expected):
     assert read_classes(tmp_path / "classes.txt") == expected
 
 
-def test_a_class_listed_twice_is_refused(tmp_path):
-    (tmp_path / "classes.txt").write_text("coal\nCoal")
-    with pytest.raises(UserError, match="same name"):
+def test_a_value_that_stands_for_two_classes_is_refused(tmp_path):
+    (tmp_path / "classes.txt").write_text("1 coal\n1 rock")
+    with pytest.raises(UserError, match="same number"):
         read_classes(tmp_path / "classes.txt")
 
 

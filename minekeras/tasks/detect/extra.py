@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from minekeras.datasets.annotated import SOURCES, annotated
 from minekeras.datasets.dataset import Dataset
-from minekeras.datasets.layouts import data_root
+from minekeras.datasets.statements import Layout
 from minekeras.errors import UserError
 from minekeras.io.files import digest, reading
 from minekeras.io.text import read_text
 from minekeras.io.writing import write_text
-from minekeras.tasks.detect.data import SOURCES, BoxedImage, scan, split_images
-from minekeras.tasks.detect.layouts import box_parts
+from minekeras.tasks.detect.data import BoxedImage, scan
 
 
 def write_sources(folder: Path, hashes: Iterable[str]) -> None:
@@ -40,8 +40,9 @@ def add_extra(dataset: Dataset[BoxedImage], folder: Path) -> None:
     dataset.sources = _read_sources(folder)
     own = {sample.digest for sample in dataset.extra}
     dataset.sources |= own & {sample.digest for samples in dataset.splits.values() for sample in samples}
-    test = box_parts(data_root(dataset.root)).get("test")
-    for image in split_images(test) if test else []:
+    layout = Layout(dataset.root)
+    test = annotated(layout, layout.splits.keys() & {"test"}).get("test", [])
+    for image in (image for part in test for image in part.image_files()):
         if (found_hash := digest(image)) in dataset.sources or found_hash in own:
             raise UserError(
                 f"--extra {folder}: holds or was made from the test image {image}, so a score on test would be "

@@ -71,10 +71,11 @@ class DetectScorer(Scorer[BoxedImage]):
         order, indices = np.argsort(-boxes[:, 5], kind="stable"), boxes[:, 4].astype(int)
         ranks = np.cumsum(indices[order, None] == np.arange(len(self.classes)), axis=0)
         order = order[ranks[np.arange(len(order)), indices[order]] <= most]
-        outcomes, given = match(boxes[order], sample.boxes, sample.crowds), order < len(found)
+        truth = sample.boxes, sample.crowds, sample.difficult
+        outcomes, given = match(boxes[order], *truth), order < len(found)
         verdicts = np.full(len(order), IGNORED, np.int8)
-        verdicts[given] = match(boxes[order[given]], sample.boxes, sample.crowds)[:, 0]
-        truths = np.bincount(sample.boxes[:, 4].astype(int), minlength=len(self.classes))
+        verdicts[given] = match(boxes[order[given]], *truth)[:, 0]
+        truths = np.bincount(np.delete(sample.boxes[:, 4], sample.difficult).astype(int), minlength=len(self.classes))
         return Tally(boxes[order, 5], indices[order], outcomes, truths, verdicts)
 
     def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from minekeras.concurrency.parallel import survey
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.datasets.sample import Sample
-from minekeras.datasets.splits import image_signature, split_folders
+from minekeras.datasets.splits import image_signature, scene_of, split_folders
 from minekeras.errors import UserError
 from minekeras.io.files import by_key, child, digest, only
 from minekeras.io.images import IMAGE_SUFFIXES, read_image, survey_image
@@ -66,7 +66,7 @@ def _read(root: Path, key: str, lows: list[Path] | None, normals: list[Path]) ->
     # The signature is the reference's, so that all exposures of a view stay on one side of a split.
     name, scene, signature = (
         (low or normal).relative_to(root).as_posix(),
-        key.rpartition("/")[0],
+        scene_of(key),
         image_signature(reference),
     )
     size, levels = (width, height), (low_level, level)
@@ -106,4 +106,5 @@ def scan(root: Path, choose: Choice) -> Dataset[Pair]:
     problems: list[str] = []
     splits = {split: _scan_part(root, folders[split], problems) for split in choose(folders)}
     paired = any(pair.low for pairs in splits.values() for pair in pairs)
-    return Dataset(root, "pairs" if paired else "well-lit images", [], splits, problems)
+    stated = {split: f"{folder.name}/" for split, folder in folders.items() if folder != root}
+    return Dataset(root, "pairs" if paired else "well-lit images", [], splits, problems, splits_from=stated)

@@ -1,6 +1,5 @@
 """Scanning a laser data set: a segmentation data set of two classes, with true lines where they are given."""
 
-import json
 import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -10,16 +9,15 @@ import numpy as np
 
 from minekeras.concurrency.parallel import survey
 from minekeras.datasets.dataset import Choice, Dataset
-from minekeras.datasets.layouts import data_root
 from minekeras.geometry.lines import Line, clipped
+from minekeras.io.annotations.shapes import Annotation
 from minekeras.io.classes import name_key
 from minekeras.io.files import by_key, child, only, reading
-from minekeras.io.labelme import read_annotation
-from minekeras.io.text import read_text
+from minekeras.io.text import read_json
 from minekeras.tasks.laser.result import CLASSES
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
-from minekeras.tasks.segment.layouts import mask_parts
+from minekeras.tasks.segment.layouts import mask_layout
 from minekeras.tasks.segment.masks import IGNORE
 
 _BEAM = re.compile(r"beam|laser|激光|光束", re.IGNORECASE)
@@ -49,17 +47,17 @@ def parse_line(entry: Any, size: tuple[int, int] | None = None) -> Line:
 
 def _read_lines(path: Path, size: tuple[int, int]) -> tuple[Line, ...]:
     with reading(path, 'lines, as in {"lines": [{"ends": [[x, y], [x, y]]}]}'):
-        content = json.loads(read_text(path))
+        content = read_json(path)
         return tuple(parse_line(entry, size) for entry in (content["lines"] if isinstance(content, dict) else content))
 
 
-def _drawn_lines(path: Path, coding: Coding) -> tuple[Line, ...] | None:
-    """The beams of a LabelMe file, if all are drawn as lines. LabelMe puts (0, 0) at the first pixel's corner."""
-    beams = [shape for shape in read_annotation(path).shapes if coding.table.get(f"={name_key(shape.label)}") == 1]
-    if not all(shape.kind in ("line", "linestrip") and len(shape.points) == 2 for shape in beams):
+def _drawn_lines(annotation: Annotation, coding: Coding) -> tuple[Line, ...] | None:
+    """The beams of an annotation, if all are drawn as lines. Its (0, 0) is the first pixel's corner."""
+    beams = [shape for shape in annotation.shapes if coding.table.get(f"={name_key(shape.label)}") == 1]
+    if not all(shape.kind == "line" and len(shape.points) == 2 for shape in beams):
         return None
-    with reading(path, "LabelMe lines"):
-        return tuple(parse_line(np.array(shape.points) - 0.5) for shape in beams)
+    with reading(annotation.path, "lines"):
+        return tuple(parse_line(shape.points - 0.5) for shape in beams)
 
 
 def _beam_coding(coding: Coding) -> Coding:
@@ -73,22 +71,25 @@ def _beam_coding(coding: Coding) -> Coding:
 
 def scan(folder: Path, choose: Choice) -> Dataset[LabelledFrame]:
     """Read the chosen splits."""
-    found, parts = masks.scan(folder, choose), mask_parts(data_root(folder))[1]
+    layout = mask_layout(folder)
+    found = masks.scan(folder, choose, layout=layout)
     coding, names = _beam_coding(Coding(**found.labels)), found.classes
     if names and not any(_BEAM.search(name) or is_background(name) or not name[:1].isalpha() for name in names):
         found.problems.append(f"{folder}: names no beam and no background, so all but {names[0]} counts as beam")
 
     def with_lines(split: str) -> list[LabelledFrame]:
-        place = child(parts[split].root, "lines")
-        files = by_key(place, {".json"}) if place else {}
+        places = {part.images: child(part.root, "lines") for part in layout.splits[split]}
+        lines = {images: by_key(place, {".json"}) for images, place in places.items() if place}
 
         def read(sample: masks.LabelledImage) -> LabelledFrame:
+            path = sample.image or sample.label
+            files = next((each for images, each in lines.items() if len(places) == 1 or images in path.parents), {})
             if sample.key in files:
                 return LabelledFrame(**vars(sample), lines=_read_lines(only(files[sample.key]), sample.size))
-            lines = _drawn_lines(sample.label, coding) if masks.is_labelme(sample.label) else None
-            return LabelledFrame(**vars(sample), lines=lines)
+            drawn = _drawn_lines(sample.annotation, coding) if sample.annotation else None
+            return LabelledFrame(**vars(sample), lines=drawn)
 
         return survey(read, found.splits[split], found.problems)
 
     splits = {split: with_lines(split) for split in found.splits}
-    return Dataset(folder, found.layout, CLASSES, splits, found.problems, asdict(coding))
+    return found.remade(splits, classes=CLASSES, labels=asdict(coding))

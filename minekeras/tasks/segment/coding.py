@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.classes import IGNORE_NAME, ClassEntry, hex_colour, name_key
+from minekeras.io.classes import IGNORE_NAME, ClassEntry, distinct, hex_colour, name_key
 from minekeras.io.files import natural_key
 from minekeras.tasks.segment.masks import IGNORE, MAX_CLASSES, Mark, RawMask
 
@@ -65,6 +65,10 @@ class Coding:
     def index(self, mark: Mark) -> int:
         """The class of a known mark."""
         return self.table[_token(mark, self.mode)]
+
+    def ignoring(self, marks: Iterable[Mark]) -> Coding:
+        """The same coding, in which those of `marks` that have no class are ignored."""
+        return replace(self, table={_token(mark, self.mode): IGNORE for mark in marks} | self.table)
 
     def require(self, marks: Iterable[Mark], path: Path) -> None:
         """Refuse a file with a mark that has no class."""
@@ -164,7 +168,7 @@ def _by_colour(marks: Collection[Mark], entries: Sequence[ClassEntry], notes: li
 
 
 def _with_labels(coding: Coding, labels: Collection[str]) -> Coding:
-    """Add LabelMe's labels. What is not drawn is the background class, or the first class if that is never drawn."""
+    """Add the labels of shapes. The undrawn rest is the background, or the first class if that is never drawn."""
     drawn = {name_key(label): label for label in sorted(labels, reverse=True) if label not in ("", IGNORE_NAME)}
     names = coding.classes or sorted((label for label in drawn.values() if not is_background(label)), key=natural_key)
     rest = next((index for index, name in enumerate(names) if is_background(name)), None)
@@ -188,6 +192,8 @@ def decide(marks: Collection[Mark], entries: Sequence[ClassEntry]) -> tuple[Codi
         coding = Coding(names, mode, {str(value): index for value, index in table.items()})
     if len(painted) < len(marks):
         coding = _with_labels(coding, [mark.text for mark in marks if mark.kind == "name"])
+    if len(names := distinct(coding.classes)) < len(coding.classes):
+        coding = coding.onto(names)
     if len(coding.classes) > MAX_CLASSES:
         raise UserError(f"the labels have {len(coding.classes)} classes, and the limit is {MAX_CLASSES}")
     return coding, notes

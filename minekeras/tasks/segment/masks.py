@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from minekeras.errors import UserError
+from minekeras.io.annotations.painting import paint
+from minekeras.io.annotations.shapes import Annotation
 from minekeras.io.classes import hex_colour
 from minekeras.io.images import open_image
-from minekeras.io.labelme import Annotation
 from minekeras.scores.overlap import histogram
 
 IGNORE = 255
@@ -21,7 +22,7 @@ class Mark(NamedTuple):
 
     kind: str  # "grey", "palette", "colour" or "name"
     value: int | None = None  # A grey level or a palette index.
-    text: str = ""  # A colour as "#rrggbb", or a LabelMe label ("" where nothing is drawn).
+    text: str = ""  # A colour as "#rrggbb", or a shape's label ("" where nothing is drawn).
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def read_mask(path: Path) -> RawMask:
     return RawMask(_indexed(packed, values, path), marks)
 
 
-def paint_mask(annotation: Annotation, width: int, height: int) -> RawMask:
-    """The shapes of a LabelMe file, on an image of this size."""
-    pixels, labels = annotation.paint(width, height)
+def paint_mask(annotation: Annotation) -> RawMask:
+    """The shapes of an annotation that is `on` its image."""
+    pixels, labels = paint(annotation)
     return RawMask(pixels, {value: Mark("name", None, labels[value]) for value in _present(pixels)})

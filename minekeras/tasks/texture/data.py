@@ -1,28 +1,32 @@
 """Scanning a texture data set: class folders, files named after their class, or a segmentation data set."""
 
+import csv
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import cv2
 import numpy as np
 
 from minekeras.concurrency.parallel import survey
+from minekeras.datasets.annotated import Annotated, annotated, layout_problems
 from minekeras.datasets.dataset import Choice, Dataset
-from minekeras.datasets.layouts import data_root
+from minekeras.datasets.layouts import UNLABELLED
 from minekeras.datasets.sample import Sample
-from minekeras.datasets.splits import image_signature, split_folders
+from minekeras.datasets.splits import image_signature, scene_of
+from minekeras.datasets.statements import Layout
 from minekeras.errors import UserError
 from minekeras.io.classes import class_name, name_key
-from minekeras.io.files import child, children, digest, files_under, natural_key
-from minekeras.io.images import IMAGE_SUFFIXES, is_grey, read_image, survey_image
+from minekeras.io.files import child, children, digest, natural_key, reading
+from minekeras.io.images import is_grey, read_image, survey_image
+from minekeras.io.text import read_text
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
-from minekeras.tasks.segment.layouts import files_of, mask_parts
+from minekeras.tasks.segment.layouts import has_outlines, mask_layout
 
 PATCH = 48
 MOST_PATCHES = 48  # Of one class in one photograph.
@@ -55,22 +59,39 @@ def _read(root: Path, path: Path, label: str, inner: Path, group: re.Pattern[str
     """`inner` is the path within its class's folder."""
     (image, peak), match = survey_image(path), group.search(path.stem)
     folder = f"{label}/{inner.parent.as_posix()}" if inner.parent.name else ""
-    scene = folder or ((match[min(1, group.groups)] or "").casefold() if match else "")
+    scene = folder or ((match[min(1, group.groups)] or "").casefold() if match else scene_of(path.stem))
     name, size = path.relative_to(root).as_posix(), (image.shape[1], image.shape[0])
     return Patch(
         name, digest(path), scene, image_signature(image), label, path, (0, 0), size, is_grey(image), peak=peak
     )
 
 
-def _labelled_files(folder: Path, problems: list[str]) -> list[tuple[Path, str, Path]]:
-    """Each image with its class: the folder that it is in, or else what its name starts with."""
-    folder = child(folder, "images") or folder
-    found = [(path, path.relative_to(folder)) for path in files_under(folder, IMAGE_SUFFIXES)]
+def _tabled(table: Path, problems: list[str]) -> list[tuple[Path, str, Path]]:
+    """Roboflow's table: a row for each file, with a 1 in the column of its class."""
+    found = []
+    with reading(table, "a table of classes"):
+        heading, *rows = filter(any, csv.reader(read_text(table).splitlines(), skipinitialspace=True))
+        for name, *ones in rows:
+            labels = [label for label, one in zip(heading[1:], ones, strict=True) if one.strip() == "1"]
+            if len(labels) == 1:
+                found.append((table.parent / (inner := Path(PureWindowsPath(name).name)), labels[0], inner))
+            else:
+                problems.append(f"{table}: gives {name} {len(labels)} classes, and it must have one")
+    return found
+
+
+def _labelled_files(labelled: Annotated, problems: list[str]) -> list[tuple[Path, str, Path]]:
+    """Each image with its class: the folder that it is in, its row of a table, or else what its name starts with."""
+    folder = labelled.part.images
+    found = [(path, path.relative_to(folder)) for path in sorted(labelled.image_files(), key=natural_key)]
     if any(inner.parent.name for _, inner in found):
         problems += [f"{path}: is in no class's folder" for path, inner in found if not inner.parent.name]
         used = {inner.parts[0] for _, inner in found}
-        problems += [f"{each}: holds no image" for each in children(folder) if each.is_dir() and each.name not in used]
+        empty = (each for each in children(folder) if each.is_dir() and each.name not in {*used, *UNLABELLED})
+        problems += [f"{each}: holds no image" for each in empty if labelled.listed is None]
         return [(path, inner.parts[0], Path(*inner.parts[1:])) for path, inner in found if inner.parent.name]
+    if (table := child(folder, "_classes.csv")) and read_text(table).casefold().startswith("filename"):
+        return _tabled(table, problems)
     names = [(path, _NUMBERED.fullmatch(path.stem), inner) for path, inner in found]
     problems += [
         f"{path}: is in no class's folder, and not named CLASS_NUMBER" for path, match, _ in names if not match
@@ -94,8 +115,8 @@ def _cut(photo: masks.LabelledImage, coding: Coding, classes: list[str], side: i
     return patches
 
 
-def _from_masks(root: Path, choose: Choice, side: int) -> Dataset[Patch]:
-    found = masks.scan(root, choose)
+def _from_masks(root: Path, choose: Choice, layout: Layout, side: int) -> Dataset[Patch]:
+    found = masks.scan(root, choose, layout=layout)
     coding = Coding(**found.labels)
     things = [name for name in found.classes if not is_background(name)]
     classes = things if len(things) > 1 else found.classes
@@ -109,33 +130,31 @@ def _from_masks(root: Path, choose: Choice, side: int) -> Dataset[Patch]:
     }
     if not any(splits.values()) and any(found.splits.values()):
         raise UserError(f"{root}: no square of {side} pixels lies wholly in one class. Give a smaller --patch")
-    return Dataset(root, f"patches of a segmentation data set ({found.layout})", [], splits, found.problems)
+    return found.remade(splits, layout=f"patches of a segmentation data set ({found.layout})", labels={})
 
 
-def _has_masks(root: Path) -> bool:
-    images, labels = files_of(next(iter(mask_parts(data_root(root))[1].values())))
-    return bool(labels) and (not images or not images.keys().isdisjoint(labels))
-
-
-def _from_files(root: Path, choose: Choice, pattern: str) -> Dataset[Patch]:
+def _from_files(root: Path, choose: Choice, layout: Layout, pattern: str) -> Dataset[Patch]:
     try:
         group = re.compile(pattern)
     except re.error as error:
         raise UserError(f"--group {pattern}: not a regular expression ({error})") from None
-    folders = split_folders(root) or {"all": root}
+    parts = annotated(layout, choose(layout.splits))
     problems: list[str] = []
-    files = {split: _labelled_files(folders[split], problems) for split in choose(folders)}
+    files = {split: [job for part in each for job in _labelled_files(part, problems)] for split, each in parts.items()}
     splits = {split: survey(lambda job: _read(root, *job, group), jobs, problems) for split, jobs in files.items()}
-    return Dataset(root, "classes", [], splits, problems)
+    problems += layout_problems(layout, parts)
+    return Dataset(root, "classes", [], splits, problems, splits_from=layout.stated, classes_from="the files' paths")
 
 
 def scan(root: Path, choose: Choice, options: Mapping[str, Any], manifest: Manifest | None) -> Dataset[Patch]:
     """Read the chosen splits. Classes are matched by name, in any letter case."""
-    if _has_masks(root):
+    layout = mask_layout(root)
+    split, (part, *_) = next(iter(layout.splits.items()))
+    if has_outlines(Annotated(layout, split, part)):
         side = options.get("patch", min(manifest.preprocessing["frame"]) if manifest else PATCH)
-        found = _from_masks(root, choose, side)
+        found = _from_masks(root, choose, layout, side)
     else:
-        found = _from_files(root, choose, options.get("group", GROUP))
+        found = _from_files(root, choose, layout, options.get("group", GROUP))
     labels = sorted({patch.label for patches in found.splits.values() for patch in patches}, key=natural_key)
     names = {name_key(name): name for name in (manifest.classes if manifest else map(class_name, labels))}
     for label in (label for label in labels if name_key(label) not in names):
