@@ -52,7 +52,7 @@ class Annotated:
             if project := layout.project(part.source):
                 return {part.source: project}
             raise UserError(f"{part.source}: is named as a split, but is no file of COCO, CVAT or Label Studio")
-        found = {}
+        found: dict[Path, Project] = {}
         for folders in ((part.labels, part.root, part.images), layout.top):
             for path in layout.projects_in(folders, self.images):
                 if self.split != "all" and path.parent in layout.top and split_of_file(path) not in (None, self.split):

@@ -29,7 +29,8 @@ class Dataset[S: Sample]:
 
     def remade[T: Sample](self, splits: dict[str, list[T]], **changes: Any) -> Dataset[T]:
         """The same data set with samples of another kind."""
-        return Dataset(**vars(self) | changes | {"splits": splits})
+        changes["splits"] = splits
+        return Dataset(**vars(self) | changes)
 
     @property
     def preprocessing(self) -> dict[str, Any]:

@@ -143,7 +143,7 @@ class Layout:
     def _follow(self, places: Mapping[str, list[Path]], source: Path) -> None:
         """Make splits of folders, lists and single images."""
         members: dict[str, dict[Member, Path]] = defaultdict(dict)
-        whole_folders = {}
+        whole_folders: dict[str, Part] = {}
         for split, paths in places.items():
             for path in paths:
                 if path.is_dir():

@@ -20,7 +20,7 @@ from minekeras.io.annotations.shapes import (
 from minekeras.io.classes import class_name
 from minekeras.io.images import check_pixels
 
-_KINDS: dict[str, Kind] = {"polygon": "polygon", "polyline": "line", "points": "point"}
+_KINDS: dict[str, Kind] = {"polygon": "polygon", "polyline": "line", "points": "point", "skeleton": "point"}
 
 
 def _shape(item: Element, label: str) -> Shape:

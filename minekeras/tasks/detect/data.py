@@ -95,7 +95,7 @@ def _with_boxes(
     limits, annotation = np.tile(sample.size, 2), sample.annotation
     kept: dict[tuple[float, ...], Shape] = {}  # A box that is listed twice counts once.
     clipped = 0
-    faults += annotation.faults
+    (faults if annotation.format == "yolo" else notes).extend(annotation.faults)  # Any text may pass for YOLO's.
     for shape in _objects(annotation):
         try:
             corners = np.array(shape.bounds(), float)
