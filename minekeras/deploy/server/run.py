@@ -48,7 +48,30 @@ def serve(
     workers: int = WORKERS,
     **options: Any,
 ) -> dict[str, Any]:
-    """Serve the models until the process is interrupted. Each of `options` goes to the models whose task has it."""
+    """Answer requests over HTTP until the process is interrupted.
+
+    Args:
+        models: Run folders, exports or starters.
+        host: The address to listen on. Any but the loopback needs a token.
+        port: The port to listen on.
+        token: What clients must send as a bearer token. The default is the environment's `MINEKERAS_TOKEN`.
+        names: The models' names in URLs. The default is their folders' names.
+        max_megabytes: The largest request.
+        max_megapixels: The largest image.
+        max_queue: How many requests may wait.
+        workers: How many requests are predicted at once.
+        **options: Flags of `predict`. Each goes to the models whose task has it.
+
+    Returns:
+        The server's URL and the models' names, once it has stopped.
+
+    Example:
+        >>> import json, threading, time, urllib.request
+        >>> threading.Thread(target=minekeras.serve, args=["texture"], kwargs={"port": 8599}, daemon=True).start()
+        >>> time.sleep(2)
+        >>> json.load(urllib.request.urlopen("http://127.0.0.1:8599/v1/models"))["models"][0]["classes"]
+        ['coal', 'gangue']
+    """
     sizes = {"max_megabytes": max_megabytes, "max_megapixels": max_megapixels, "max_queue": max_queue}
     checked = checked_options({"port": port, "names": names, "workers": workers, **sizes}, SERVE_OPTIONS, "serve")
     token = token or os.environ.get(TOKEN_VARIABLE) or None
