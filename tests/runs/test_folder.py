@@ -8,6 +8,7 @@ from helpers import RELEASED
 
 import minekeras
 from minekeras import UserError
+from minekeras.io.files import digest
 from minekeras.runs.folder import STARTERS, RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 
@@ -57,3 +58,8 @@ def test_a_file_of_another_run_of_the_same_shape_is_refused(name, advice, tmp_pa
     shutil.copy(RELEASED / "laser/run" / name, run.path)
     run.keras.unlink()  # Prediction does not need it.
     assert minekeras.evaluate(run.path, RELEASED / "laser/data")["n"] == 1
+
+
+def test_training_ties_the_files_to_the_manifest(trained):
+    run = RunFolder(trained.path)
+    assert Manifest.read(run.manifest).files == {file.name: digest(file) for file in (run.keras, run.onnx)}

@@ -84,9 +84,22 @@ def _claim_earlier(folder: OutputFolder) -> list[Path]:
 
 
 def export(model: PathLike, out: PathLike, format: str = "onnx", force: bool = False, **options: Any) -> Exported:
-    """Write a run or a starter as `savedmodel`, `onnx`, `tflite` or `jetson`, checked against its Keras model.
+    """Write a model for another runtime, checked against its Keras model. This needs TensorFlow.
 
-    `options` are `frame`, `int8`, `data` and `keep`, and the task's options for reading that data.
+    Args:
+        model: A run folder, or the name of a starter.
+        out: The folder to write.
+        format: `onnx`, `savedmodel`, `tflite` or `jetson`.
+        force: Write into a folder that is not empty. Only an earlier export's own files are replaced.
+        **options: `frame`, `int8`, `data` and `keep`, and the task's options for reading that data.
+
+    Returns:
+        What was written, with its tensors' shapes and its `difference` from the Keras model. `load` takes it.
+
+    Example:
+        >>> exported = minekeras.export("texture", "texture-onnx")
+        >>> exported.outputs["output_0"], minekeras.load(exported).classes
+        ([None, 2], ['coal', 'gangue'])
     """
     run = find_run(model)
     manifest = Manifest.read(run.manifest)
