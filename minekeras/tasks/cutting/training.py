@@ -16,6 +16,7 @@ from minekeras.tasks.cutting.data import LabelledRecording
 from minekeras.tasks.cutting.models import Window
 from minekeras.tasks.cutting.pipeline import CuttingPipeline
 from minekeras.tasks.cutting.plan import Plan
+from minekeras.tasks.cutting.trust.calibration import calibrate
 from minekeras.tasks.cutting.windows import synchronise
 
 
@@ -39,7 +40,11 @@ def _require_windows(network: keras.Model, manifest: Manifest) -> None:
 
 
 class CuttingCalibration(Calibration[LabelledRecording]):
-    """Explains the model in the report."""
+    """Fits the trust check, and explains the model in the report."""
+
+    def calibrate(self) -> None:
+        if statistics := calibrate(Plan.read(self.manifest.preprocessing), [*self.training, *self.validation]):
+            self.manifest.trust["sensors"] = statistics
 
     def figures(self, scores: dict[str, Any]) -> Figures:
         plan = Plan.read(self.manifest.preprocessing)
