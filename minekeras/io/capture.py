@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from minekeras.errors import UserError
+from minekeras.imaging.display import squared, stretch_of
 from minekeras.io.addresses import Address
 
 MAX_PIXELS = 40_000_000
@@ -55,6 +56,9 @@ class Frames(Protocol):
     damaged: int
 
     def __iter__(self) -> Iterator[Frame]: ...
+
+    def skim(self, seconds: float) -> None:
+        """From now on, frames need be no closer than `seconds`. Those between may be left out if that is quicker."""
 
     def close(self) -> None:
         """Release it."""
@@ -115,7 +119,10 @@ def _open(source: Path | Address | int) -> cv2.VideoCapture:
 
 
 class Capture:
-    """`Frames` through OpenCV, which knows cameras by number on every system. It cannot tell a damaged file."""
+    """`Frames` through OpenCV, which knows cameras by number on every system.
+
+    It cannot tell a damaged file, an interlaced one, or one that is to be mirrored.
+    """
 
     damaged = 0
 
@@ -130,18 +137,26 @@ class Capture:
                 raise UserError(f"{self.name}: no such camera, or another program is using it")
             raise unreadable(source, "OpenCV does not say why")
         get = self._capture.get
-        check_size(self.name, get(cv2.CAP_PROP_FRAME_WIDTH) * get(cv2.CAP_PROP_FRAME_HEIGHT))
+        self._stretch = stretch_of(get(cv2.CAP_PROP_SAR_NUM) / max(1, get(cv2.CAP_PROP_SAR_DEN)))
+        self._axis = 0 if get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90 else 1  # OpenCV turns the frames upright.
+        check_size(self.name, get(cv2.CAP_PROP_FRAME_WIDTH) * get(cv2.CAP_PROP_FRAME_HEIGHT) * max(1, self._stretch))
         self.rate = frame_rate(get(cv2.CAP_PROP_FPS))
         may_end = isinstance(source, Path) or (isinstance(source, Address) and source.scheme.startswith("http"))
         self.length = max(0, round(get(cv2.CAP_PROP_FRAME_COUNT))) if may_end else 0
         self.endless = not (isinstance(source, Path) or self.length)
+
+    def skim(self, seconds: float) -> None:
+        """OpenCV decodes every frame."""
+
+    def _shown(self, pixels: np.ndarray) -> np.ndarray:
+        return squared(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), self._stretch, self._axis)
 
     def __iter__(self) -> Iterator[Frame]:
         number, time = 0, -1 / float(self.rate)
         while (read := self._capture.read())[0]:
             stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             time = stamp if stamp > time else time + 1 / float(self.rate)
-            yield Frame(number, time, partial(cv2.cvtColor, read[1], cv2.COLOR_BGR2RGB))
+            yield Frame(number, time, partial(self._shown, read[1]))
             number += 1
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """Video files and streams, to RGB frames and back, with FFmpeg's libraries. PyAV keeps their log silent."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,6 +16,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from minekeras.errors import UserError
+from minekeras.imaging.display import deinterlaced, oriented, squared, stretch_of
 from minekeras.imaging.scaling import resize, shrink
 from minekeras.io.addresses import Address
 from minekeras.io.capture import MAX_PIXELS, TIMEOUT, Frame, check_size, ffmpeg_input, frame_rate, unreadable
@@ -26,14 +28,9 @@ _BT601 = 6
 _local = threading.local()
 
 
-def _upright_rgb(frame: av.VideoFrame, bit_depth: int, name: str) -> np.ndarray:
-    if not hasattr(_local, "reformatter"):
-        _local.reformatter = VideoReformatter()
-    if is_deep(frame.format):
-        pixels = deep_rgb(frame, bit_depth, name)
-    else:
-        pixels = _local.reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+def _display_matrix(frame: av.VideoFrame) -> list[float]:
+    stated = frame.side_data.get("DISPLAYMATRIX")
+    return np.frombuffer(bytes(stated), np.int32)[[0, 1, 3, 4]].tolist() if stated else [1, 0, 0, 1]
 
 
 def _cause(error: av.FFmpegError) -> str | None:
@@ -55,7 +52,8 @@ class Video:
         try:
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise UserError(f"{self.name}: holds no video that can be decoded")
-            check_size(self.name, stream.codec_context.width * stream.codec_context.height)
+            self._stretch = stretch_of(float(stream.sample_aspect_ratio or 0))
+            check_size(self.name, stream.codec_context.width * stream.codec_context.height * max(1, self._stretch))
         except UserError:
             self.close()
             raise
@@ -68,13 +66,40 @@ class Video:
         self._stream, self.rate = stream, frame_rate(float(stream.guessed_rate or 0))
         self.length = stream.frames or round((self._container.duration or 0) / av.time_base * self.rate)
         self._depth = bit_depth or 16
+        self._spacing: float | None = None
         if not (bit_depth or self.endless) and is_deep(stream.codec_context.format):  # A stream has no looking ahead.
             with closing(Video(source, 16)) as ahead:
                 self._depth = video_depth(ahead._decoded())
 
+    def skim(self, seconds: float) -> None:
+        """From now on, decode only key frames that are at least `seconds` apart."""
+        self._spacing = seconds
+
+    def _packets(self) -> Iterator[av.Packet]:
+        last = -math.inf
+        for number, packet in enumerate(self._container.demux(self._stream)):
+            if self._spacing is not None and packet.size:  # An empty packet ends the stream.
+                tick = float(packet.time_base or _TICK)
+                if packet.pts is None:  # A bare stream has no time stamps.
+                    packet.pts = round(number / float(self.rate) / tick)
+                if not packet.is_keyframe or last <= packet.pts * tick < last + self._spacing:
+                    continue
+                last = packet.pts * tick
+            yield packet
+
+    def _shown(self, frame: av.VideoFrame, matrix: list[float]) -> np.ndarray:
+        """The frame as RGB, as a player shows it."""
+        if not hasattr(_local, "reformatter"):
+            _local.reformatter = VideoReformatter()
+        if is_deep(frame.format):
+            pixels = deep_rgb(frame, self._depth, self.name)
+        else:
+            pixels = _local.reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        return oriented(squared(deinterlaced(pixels) if frame.interlaced_frame else pixels, self._stretch), matrix)
+
     def _decoded(self) -> Iterator[av.VideoFrame]:
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._packets():
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
@@ -88,13 +113,15 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         """Every frame that can be decoded. Where time stamps are absent or step back, time goes on at the rate."""
         time, origin = -1 / float(self.rate), None
+        matrix: list[float] = []
         for number, frame in enumerate(self._decoded()):
+            matrix = matrix or _display_matrix(frame)
             if frame.time is None or origin is None or frame.time - origin <= time:
                 time += 1 / float(self.rate)
                 origin = None if frame.time is None else frame.time - time
             else:
                 time = frame.time - origin
-            yield Frame(number, time, partial(_upright_rgb, frame, self._depth, self.name))
+            yield Frame(number, time, partial(self._shown, frame, matrix))
 
     def close(self) -> None:
         """Release the file or the connection."""
