@@ -12,8 +12,13 @@ from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import near_copies
 from minekeras.errors import UserError
 from minekeras.io.depth import DEPTHS, USUAL_DEPTHS, guessed_depth
-from minekeras.io.files import PathLike
+from minekeras.io.files import PathLike, passed_over
+from minekeras.io.images import IMAGE_SUFFIXES
 from minekeras.runs.manifest import Manifest, Settings
+
+# Labels, lists, settings and notes, which are no samples.
+_DESCRIBING = {".txt", ".json", ".jsonl", ".xml", ".csv", ".yaml", ".yml", ".names", ".data", ".labels", ".list"}
+_DESCRIBING |= {".cfg", ".cache", ".md", ""}
 
 
 def scan(
@@ -30,6 +35,8 @@ def scan(
     if not root.is_dir():
         raise UserError(f"{root}: is a file; name the data set's folder")
     dataset = task.scan(root, choose, options, manifest)
+    known = {*(task.suffixes or IMAGE_SUFFIXES), *_DESCRIBING}
+    dataset.problems[:0] = passed_over(root, lambda path: path.suffix.lower() in known)
     if not any(dataset.splits.values()):
         cause = f" {len(dataset.problems)} left out; the first is {dataset.problems[0]}" if dataset.problems else ""
         raise UserError(f"{root}: no usable labelled samples for {task.spec.name}.{cause}")
@@ -118,6 +125,8 @@ def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:
         "task": task.spec.name,
         "layout": dataset.layout,
         "classes": dataset.classes,
+        **({"classes_from": dataset.classes_from} if dataset.classes_from else {}),
+        **({"splits_from": dataset.splits_from} if dataset.splits_from else {}),
         **dataset.preprocessing,
         "splits": {name: {"n": len(found), **task.describe(found, dataset)} for name, found in dataset.splits.items()},
         "problems": dataset.problems,

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from minekeras.console import say
 from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
 from minekeras.io.addresses import BROKERS, STREAMS, Address, is_address, without_secrets
-from minekeras.io.files import PathLike, files_under
+from minekeras.io.files import PathLike, files_under, passed_over
 from minekeras.io.images import IMAGE_SUFFIXES, at_one_depth
 
 VIDEO_SUFFIXES = frozenset(
@@ -42,6 +43,11 @@ def as_texts(inputs: PathLike | Iterable[PathLike]) -> list[str]:
     return list(dict.fromkeys(f"camera:{each}" if isinstance(each, int) else os.fspath(each) for each in listed))
 
 
+def _name_the_rest(given: Path, sources: Collection[Path]) -> None:
+    for note in passed_over(given, lambda path: path in sources or path.parent in sources):
+        say(f"warning: {note}")
+
+
 def named_inputs(
     inputs: PathLike | Iterable[PathLike], contents: Callable[[Path], list[Path]], suffixes: Collection[str]
 ) -> list[tuple[Path, str]]:
@@ -55,6 +61,7 @@ def named_inputs(
         if not given.exists():
             raise UserError(f"{without_secrets(text)}: no such file or folder")
         sources = contents(given) if given.is_dir() else [given]
+        _name_the_rest(given, set(sources))
         if not sources:
             raise UserError(f"{given}: holds no file of these kinds: {' '.join(sorted(suffixes))}")
         for source in (source for source in sources if source.absolute() not in found):

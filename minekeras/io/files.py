@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
@@ -57,11 +57,11 @@ def some_of(paths: Sequence[Path], folder: Path, most: int = 10) -> str:
     return f"{names} and {len(paths) - most} more" if len(paths) > most else names
 
 
-def passed_over(folder: Path, known: Collection[str]) -> list[str]:
-    """For each suffix below `folder` that is not `known`, a note that counts and names its files."""
+def passed_over(folder: Path, taken: Callable[[Path], bool]) -> list[str]:
+    """Notes that count and name the files below `folder` that are not `taken`: one for each suffix."""
     found = defaultdict(list)
     for path in files_under(folder):
-        if path.suffix.lower() not in known and path.name.casefold() not in _OF_THE_SYSTEM:
+        if not taken(path) and path.name.casefold() not in _OF_THE_SYSTEM:
             found[path.suffix.lower() or "suffixless"].append(path)
     return [
         f"{folder}: passed over {len(paths)} {kind} file{'s' * (len(paths) > 1)}: {some_of(paths, folder)}"

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -29,7 +30,24 @@ from minekeras.io.files import PathLike, reading
 from minekeras.io.limits import CEILING, TooLarge
 from minekeras.io.writing import write_bytes
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    {
+        ".avif",
+        ".bmp",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".jfif",
+        ".jpeg",
+        ".jpg",
+        ".pgm",
+        ".png",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
+    }
+)
 MAX_PIXELS = 150_000_000
 # Pillow picks a decoder by content. Naming them keeps a renamed file from reaching one that runs a program (EPS).
 # Importing them keeps it from loading all its others.
@@ -61,14 +79,30 @@ def check_pixels(width: int, height: int, name: object) -> None:
         raise kind(f"{name}: {width}x{height} is empty or over the limit of {_most_pixels() / 10**6:g} megapixels")
 
 
+@cache
+def _phone_formats() -> tuple[str, ...]:
+    """Load the decoders of AVIF and HEIC, which take a while and are seldom needed."""
+    from PIL import AvifImagePlugin
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return str(AvifImagePlugin.AvifImageFile.format), "HEIF"
+
+
+def _open(path: Path, content: bytes | None) -> Image.Image:
+    with suppress(UnidentifiedImageError):
+        return Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS)
+    return Image.open(path if content is None else io.BytesIO(content), formats=_phone_formats())
+
+
 @contextmanager
 def _header(path: Path, content: bytes | None) -> Iterator[Image.Image]:
     """An image of a known format and an allowed size, not yet decoded."""
     with reading(path, "an image"):
         try:
-            image = Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS)
+            image = _open(path, content)
         except UnidentifiedImageError:
-            raise UserError(f"{path}: not an image in a known format ({', '.join(_FORMATS)})") from None
+            raise UserError(f"{path}: not an image in a known format ({', '.join(_FORMATS)}, AVIF, HEIC)") from None
         except Image.DecompressionBombError:
             raise TooLarge(f"{path}: is over the limit of {_most_pixels() / 10**6:g} megapixels") from None
         with image:

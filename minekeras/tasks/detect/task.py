@@ -60,6 +60,7 @@ class BoxTask(Task[BoxedImage]):
             "boxes": dict(zip(dataset.classes, counts, strict=True)),
             "empty_images": sum(not len(sample.boxes) for sample in samples),
             "clipped_boxes": sum(sample.clipped for sample in samples),
+            **({"difficult_boxes": count} if (count := sum(len(sample.difficult) for sample in samples)) else {}),
         }
 
     def require_boxes(self, samples: Sequence[BoxedImage], dataset: Dataset[BoxedImage]) -> None:
