@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import write_signals
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import resample, welch
@@ -138,3 +139,14 @@ def test_band_powers_are_those_of_a_periodogram():
 def test_axes_are_known_by_their_names(names, starts):
     features = Features([Expected("imu", names.split(), 100)], 1)
     assert [axes.start for axes in triads(features, features.banks[0])] == starts
+
+
+def test_a_channel_that_is_never_negative_is_refused_below_zero(tmp_path):
+    """Its level varies so widely that a Gaussian reaches well past zero."""
+    rng = np.random.default_rng(0)
+    for number, amps in enumerate(np.geomspace(0.2, 20, 12)):
+        write_signals(tmp_path / f"class{number % 2}/run{number}", {"slow": amps * rng.lognormal(0, 0.2, (200, 1))})
+    window = 2 * rng.lognormal(0, 0.2, (1, 16, 1))
+    found = fitted(*scanned(tmp_path)).reasons([np.float32(np.r_[window, -window])])
+    assert list(found) == [1]
+    assert found[1].startswith("negated: slow has")

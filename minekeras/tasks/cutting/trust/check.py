@@ -9,8 +9,10 @@ from minekeras.tasks.cutting.plan import Plan
 from minekeras.tasks.cutting.trust.causes import Causes
 from minekeras.tasks.cutting.trust.features import Features
 from minekeras.tasks.cutting.trust.health import FAULTS, as_series, vitals
+from minekeras.tasks.cutting.trust.repairs import negated
 from minekeras.tasks.cutting.trust.scores import Scores, Statistics
 
+_PAST_ZERO = 0.2  # Of a channel's spread. Less may be an error of its zero.
 _EXPLAINED_BY = {"saturated": ("tone",), "range": ("tone", "hum", "noise", "remounted")}
 
 
@@ -26,6 +28,11 @@ class Check:
             self._features = Features(plan.sensors, plan.window)
             self._scores = Scores(self._features, self._statistics.gaussian, self._statistics.shifts)
             self._causes = Causes(self._features, self._statistics, self._scores)
+            # A Gaussian does not know that a motor's current, say, is never negative.
+            signs = [
+                np.greater_equal(s.limits.lowest, 0) * 1 - np.less_equal(s.limits.highest, 0) for s in plan.sensors
+            ]
+            self._one_sided = np.concatenate(signs) / np.concatenate([sensor.spread for sensor in plan.sensors])
 
     def _unhealthy(self, series: Sequence[np.ndarray]) -> dict[int, str]:
         """Each window's gravest fault, with every channel that has it."""
@@ -53,8 +60,12 @@ class Check:
             measured = self._features.measure(series)
             logged = self._features.logged(measured, self._statistics.floors)
             scores, miswired = self._scores(logged)
-            if (passed := scores <= self._statistics.limits).all():
+            passed = scores <= self._statistics.limits
+            crossed = measured[:, : self._features.count] * self._one_sided < -_PAST_ZERO
+            if passed.all() and not crossed.any():
                 return reasons
+            for at in np.flatnonzero(crossed.any(axis=1) & passed.all(axis=1)).tolist():
+                reasons.setdefault(at, negated(self._features, crossed[at].argmax()))
             # Numbers that are missing or that overflow have no scores. Their health has refused them.
             refused = np.flatnonzero(~passed.all(axis=1) & np.isfinite(scores).all(axis=1))
             suspects = self._causes.suspects(scores, miswired)

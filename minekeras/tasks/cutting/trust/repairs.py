@@ -53,11 +53,15 @@ def triads(features: Features, bank: range) -> list[range]:
     return [axes for axes in found if not any(axes.start in other[1:] for other in found)]
 
 
+def negated(features: Features, channel: int) -> str:
+    """The reason for a channel of the wrong sign."""
+    return f"negated: {features.name([channel])} has the opposite sign to training: check its wires and mounting"
+
+
 def wiring(features: Features, bank: range) -> Iterator[Repair]:
     """One channel negated, or two swapped."""
     for channel in bank:
-        reason = f"negated: {features.name([channel])} has the opposite sign to training: check its wires and mounting"
-        yield Repair([channel], [channel], [-1], reason)
+        yield Repair([channel], [channel], [-1], negated(features, channel))
     for pair in combinations(bank, 2):
         reason = f"swapped: {features.name(pair)} seem to have changed places: check the cables and the columns"
         yield Repair(pair, pair[::-1], [1, 1], reason)
