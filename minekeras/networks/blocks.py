@@ -131,5 +131,6 @@ def u_shape(
 def at_any_size(network: keras.Model, output: str = "result") -> keras.Model:
     """A network from images to maps of their size, padded so that it only meets sides that are multiples of 32."""
     image = keras.Input(ANY_IMAGE, name="image")
-    result = first_output(network, [PadToMultiple(32, name="pad")(image)])
+    taken = ("image", "pad", output, "normalise", "head_scale", "exposure", "enhancer")  # Segmenters are read by these.
+    result = first_output(network, [PadToMultiple(32, name="pad")(image)], taken)
     return keras.Model(image, CropLike(name=output)([result, image]), name=network.name)

@@ -1,6 +1,6 @@
 """Calling a model the same way, however many inputs and outputs it has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import keras
@@ -16,9 +16,14 @@ def call_model(model: keras.Model, inputs: Sequence[Any], training: bool = False
     return list(keras.tree.flatten(model(packed, training=training)))
 
 
-def first_output(model: keras.Model, inputs: Sequence[keras.KerasTensor]) -> keras.KerasTensor:
-    """Use a model as a layer of another."""
-    return keras.tree.flatten(model(keras.tree.pack_sequence_as(model.input, inputs)))[0]
+def first_output(
+    model: keras.Model, inputs: Sequence[keras.KerasTensor], taken: Collection[str] = ("image", "head")
+) -> keras.KerasTensor:
+    """Use a model's layers in another. If one has a name that is `taken` there, the model becomes a single layer."""
+    if any(layer.name in taken for layer in model.layers if not isinstance(layer, keras.layers.InputLayer)):
+        nested = keras.Model(model.input, model.output, name="network")
+        return keras.tree.flatten(nested(keras.tree.pack_sequence_as(model.input, inputs)))[0]
+    return keras.tree.flatten(model._run_through_graph(inputs, operation_fn=lambda layer: layer))[0]
 
 
 def signature(model: keras.Model) -> list[tf.TensorSpec]:

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from minekeras.errors import UserError
 from minekeras.networks import replicas
 from minekeras.networks.foreign import foreign_classes, is_foreign
 
@@ -65,14 +66,21 @@ _FOR_TRAINING: dict[type, Any] = {
 }
 
 
+def _rebuilt(layer: keras.Layer) -> keras.Layer:
+    try:
+        return type(layer).from_config(layer.get_config())
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise UserError(f"{layer.name}: to train on several devices, it needs `get_config` and **kwargs") from error
+
+
 def for_training(
     model: keras.Model, changes: Callable[[keras.Operation], dict[str, Any]] = lambda _: {}
 ) -> keras.Model:
     """A copy with the stand-ins, and the same weights in the same order. `changes` are to each layer's config."""
 
     def copy_layer(layer: keras.Operation) -> keras.Operation:
-        if is_foreign(layer):  # It may not be written for 16 bits. Without weights, it need not be copied.
-            return type(layer).from_config(layer.get_config()) if getattr(layer, "weights", ()) else layer
+        if is_foreign(layer):  # It may not be written for 16 bits, or for copying. Only replicas need a copy.
+            return _rebuilt(layer) if tf.distribute.has_strategy() and getattr(layer, "weights", ()) else layer
         return _FOR_TRAINING.get(type(layer), type(layer)).from_config(layer.get_config() | changes(layer))
 
     with keras.saving.custom_object_scope(foreign_classes(model)):

@@ -31,6 +31,11 @@ class RunFolder:
         return self.path / "model.onnx"
 
     @property
+    def frozen(self) -> Path:
+        """A user's own model as a TensorFlow graph."""
+        return self.path / "frozen.pb"
+
+    @property
     def tflite(self) -> Path:
         return self.path / "model.tflite"
 
@@ -67,7 +72,7 @@ class RunFolder:
 
     def model_files(self, export: Export | None) -> list[Path]:
         """The files that hold the model, as far as they are there."""
-        files = [self.keras, self.onnx]
+        files = [self.keras, self.onnx, self.frozen]
         if export:
             files = {
                 "onnx": [self.onnx],

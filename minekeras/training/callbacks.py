@@ -80,10 +80,13 @@ class Callbacks:
 
 def write_summaries(writer: tf.summary.SummaryWriter, row: Mapping[str, Any], pictures: Iterable[np.ndarray]) -> None:
     """Add a row of the history, and RGB pictures, to TensorBoard's log. Writing it needs only TensorFlow."""
-    scalars = {name: value for name, value in row.items() if value is not None and name != "step"}
-    summaries = [tf.raw_ops.ScalarSummary(tags=list(scalars), values=np.array(list(scalars.values()), float))]
-    summaries += [tf.raw_ops.ImageSummary(tag=f"validation/{n}", tensor=each[None]) for n, each in enumerate(pictures)]
+    summary = tf.compat.v1.Summary()
+    for name in (name for name in row if row[name] is not None and name != "step"):
+        summary.value.add(tag=name, simple_value=row[name])
+    for number, picture in enumerate(pictures):
+        image = summary.value.add(tag=f"validation/{number}").image
+        image.height, image.width, image.colorspace = picture.shape
+        image.encoded_image_string = tf.io.encode_png(picture).numpy()
     with writer.as_default():
-        for summary in summaries:
-            tf.summary.experimental.write_raw_pb(summary, step=row["step"])
+        tf.summary.experimental.write_raw_pb(summary.SerializeToString(), step=row["step"])
     writer.flush()

@@ -10,9 +10,9 @@ from typing import Any
 import keras
 import numpy as np
 
+from minekeras.console import say
 from minekeras.errors import UserError
 from minekeras.networks.calls import call_model
-from minekeras.networks.training_layers import for_training
 from minekeras.runs.graph import Pattern, matches, spelled
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
@@ -111,17 +111,15 @@ def checked(model: keras.Model, manifest: Manifest, own: bool) -> keras.Model:
 
 
 def own_model(model: keras.Model, manifest: Manifest) -> OwnModel:
-    """What the trainer needs of a model. One that it could not copy, or would train wrongly, is refused."""
+    """What the trainer needs of a model. One that it would train wrongly is refused."""
     made = isinstance(model, TaskModel)
     network, loss = checked(model, manifest, own=not made), model.loss if model.compiled else None
     if not made and type(model).train_step is not keras.Model.train_step:
         raise UserError(f"{model.name}: has a train_step of its own, which `train` would not run. Use `model.fit`")
     if not network.trainable_weights:
         raise UserError(f"{model.name}: has no trainable weights")
-    try:
-        for_training(network)
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise UserError(f"{model.name}: cannot be copied. Give each layer of yours a `get_config` ({error})") from error
     if made and (not model.compiled or model.step.has_own_loss):
         loss = None
+    if model.compiled and model.optimizer and not (made and model.own_optimizer):
+        say("note: `train` uses its own optimiser, not the compiled one. Set learning_rate=, or use a callback")
     return OwnModel(network, loss, made and model.assembled)

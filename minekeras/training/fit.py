@@ -19,15 +19,17 @@ from minekeras.contracts.spec import NETWORK
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.loading import load
+from minekeras.io.writing import atomic
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
 from minekeras.steps.calibration import Calibration
 from minekeras.tasks import make_predictor
 from minekeras.training.callbacks import Callbacks, write_summaries
 from minekeras.training.cluster import Cluster
+from minekeras.training.frozen import write_frozen
 from minekeras.training.graph import publish
 from minekeras.training.hardware import choose_precision, device_name, local_strategy, training_copy
-from minekeras.training.job import TENSORBOARD, Job
+from minekeras.training.job import CHECKPOINTS, TENSORBOARD, Job
 from minekeras.training.loop import Loop
 from minekeras.training.models import build_model, initialise, load_model, save_model
 from minekeras.training.report import SHOWN, write_report
@@ -97,10 +99,18 @@ def _train(job: Job, calibration: Calibration[Any], strategy: tf.distribute.Stra
     )
     spec, validation = job.data.task.spec, job.data.validation
 
+    def score() -> float | None:
+        found: float | None = scorer.summarise(tally_all(scorer, validation, predict))[spec.score]
+        return found
+
     def validate(step: int) -> float | None:
         calibration.on_validation(step)
-        score: float | None = scorer.summarise(tally_all(scorer, validation, predict))[spec.score]
-        return score
+        if job.keep_checkpoints:
+            (folder := job.run.path / CHECKPOINTS).mkdir(exist_ok=True)
+            with atomic(folder / f"{step:09d}.weights.h5") as scratch:  # Keras insists on the whole suffix.
+                model.save_weights(named := scratch.with_suffix(".weights.h5"))
+                named.replace(scratch)
+        return score()
 
     with strategy.scope():
         trained = TaskModel(training_copy(model, precision), manifest)
@@ -124,7 +134,7 @@ def _train(job: Job, calibration: Calibration[Any], strategy: tf.distribute.Stra
         except tf.errors.ResourceExhaustedError:
             raise UserError("the device ran out of memory. Resume with a lower --micro-batch") from None
         if loop.callbacks and (restored := loop.callbacks.end_training()):
-            loop.state.best_weights, loop.state.best_score = restored, validate(loop.state.step)
+            loop.state.best_weights, loop.state.best_score = restored, score()
             loop.state.save(job.run.state)
     return loop.state
 
@@ -164,6 +174,8 @@ def fit(job: Job) -> None:
         _calibrate(job, calibration)
         save_model(model, run.keras)
         state.write_history(run.history)
+        if NETWORK in manifest.settings.options:
+            write_frozen(model, run, manifest)
         publish(model, run, manifest, None if job.bare else predictor.feed(predictor.example()))
         if not job.bare:
             (written := without_folders(spec, manifest)).write(run.manifest)  # The report is of the model as it loads.

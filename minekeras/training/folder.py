@@ -11,13 +11,13 @@ from minekeras.io.files import PathLike
 from minekeras.io.outputs import OutputFolder, output_folder
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import Manifest
-from minekeras.training.job import TENSORBOARD
+from minekeras.training.job import CHECKPOINTS, TENSORBOARD
 
 UNFINISHED = "unfinished"  # The folder inside an old run in which its replacement trains.
 
 
 def _files(run: RunFolder) -> list[Path]:
-    return [run.manifest, run.state, run.keras, run.onnx, run.history, run.report]
+    return [run.manifest, run.state, run.keras, run.onnx, run.history, run.report, run.frozen]
 
 
 class TrainingFolder:
@@ -56,7 +56,9 @@ class TrainingFolder:
         folder, run, final = self._folder, self.run, self._final
         folder.adopt(*(run.path / TENSORBOARD).glob("events.out.tfevents.*"))
         if run != final and status == "finished":
-            with folder.staging(final.manifest.name, [*_files(final), final.path / TENSORBOARD]) as scratch:
+            with folder.staging(
+                final.manifest.name, [*_files(final), final.path / TENSORBOARD, final.path / CHECKPOINTS]
+            ) as scratch:
                 shutil.copytree(run.path, scratch, dirs_exist_ok=True)
         elif run != final and status == "interrupted":
             say(f"the old run is kept. The new one is in {run.path}; --resume goes on with it")
@@ -71,4 +73,8 @@ def training_folder(out: PathLike, force: bool, resume: bool, inputs: Sequence[P
     """Lock `out` for a new run or, with `resume`, for the one that it holds."""
     going_on = resume and any(RunFolder(path).manifest.exists() for path in (Path(out), Path(out, UNFINISHED)))
     with output_folder(out, force or going_on, () if going_on else inputs) as folder:
-        yield TrainingFolder(folder, resume)
+        try:
+            yield TrainingFolder(folder, resume)
+        finally:
+            with suppress(OSError):  # If it is empty.
+                (folder.path / UNFINISHED).rmdir()

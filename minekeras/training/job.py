@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from minekeras.steps.training import Training
 
-TENSORBOARD = "tensorboard"  # Its folder in a run.
+TENSORBOARD, CHECKPOINTS = "tensorboard", "checkpoints"  # Folders that only some runs hold.
 
 
 class OwnModel(NamedTuple):
@@ -38,6 +38,7 @@ class Job:
     workers: Workers
     callbacks: Sequence[keras.callbacks.Callback]
     tensorboard: bool
+    keep_checkpoints: bool
     bare: bool
 
     @property

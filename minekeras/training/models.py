@@ -8,11 +8,11 @@ from typing import Any
 
 import keras
 
-from minekeras.contracts.spec import NETWORK
+from minekeras.contracts.spec import CUSTOM, NETWORK
 from minekeras.errors import UserError
 from minekeras.io.files import reading
 from minekeras.io.writing import atomic
-from minekeras.networks.foreign import foreign_classes
+from minekeras.networks.foreign import foreign_classes, saveable
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS, read_manifest, task_spec
@@ -42,7 +42,7 @@ def build_model(manifest: Manifest, network: keras.Model | None = None) -> keras
 
 def save_model(model: keras.Model, path: Path) -> None:
     """Write a `.keras` file atomically."""
-    with atomic(path) as scratch:
+    with atomic(path) as scratch, saveable(model):
         model.save(scratch)
 
 
@@ -82,6 +82,9 @@ def initialise(model: keras.Model, manifest: Manifest) -> None:
         return
     run = find_run(init)
     source = {layer.name: layer.get_weights() for layer in load_model(run, foreign_classes(model), verify=False).layers}
+    if manifest.model == CUSTOM:  # Keras numbers unnamed layers anew each time, so their order counts.
+        names = (layer.name for layer in model.layers if layer.weights)
+        source = dict(zip(names, filter(None, source.values()), strict=False))
     same_classes = Manifest.read(run.manifest).classes == manifest.classes
     for layer in model.layers:
         if not layer.weights or layer.name in borrowed or (layer.name.startswith(HEAD) and not same_classes):

@@ -47,6 +47,7 @@ def train(
     bare: bool = False,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     tensorboard: bool = False,
+    keep_checkpoints: bool = False,
     open_port: bool = False,
     **options: Any,
 ) -> Run:
@@ -65,6 +66,7 @@ def train(
         bare: Stop short of `model.onnx`, the report and the scores. Resuming adds them.
         callbacks: Keras callbacks. Their logs hold `loss`, `val_loss` and the task's score, such as `val_miou`.
         tensorboard: Log curves and pictures into the run's folder `tensorboard`.
+        keep_checkpoints: Also keep the weights of every validation, in the run's folder `checkpoints`.
         open_port: With `TF_CONFIG`, let TensorFlow open its port on every interface. The chief's options hold for all.
         **options: The command's other flags with underscores: `epochs`, `minutes`, `batch_size`, `learning_rate`,
             `size`, `recipe`, the model's switches and the task's options.
@@ -99,7 +101,16 @@ def train(
         with workers.together() if solo else nullcontext():
             if workers.chief or not solo:
                 job = Job(
-                    run, manifest, parts, state, own, Workers() if solo else workers, callbacks, tensorboard, bare
+                    run,
+                    manifest,
+                    parts,
+                    state,
+                    own,
+                    Workers() if solo else workers,
+                    callbacks,
+                    tensorboard,
+                    keep_checkpoints,
+                    bare,
                 )
                 needing_tensorflow("training.fit").fit(job)
         outcome = [manifest.status, manifest.scores, run.onnx.exists() and run.path == Path(out)]

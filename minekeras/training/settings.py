@@ -42,6 +42,7 @@ SETTING_OPTIONS = (
 )
 TRAINER_OPTIONS = (
     Option("tensorboard", bool, "log curves and pictures into RUN/tensorboard"),
+    Option("keep_checkpoints", bool, "also keep the weights of every validation, in RUN/checkpoints"),
     Option("open_port", bool, "with TF_CONFIG: let TensorFlow open its port, without a password, on every interface"),
 )
 

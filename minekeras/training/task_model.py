@@ -36,7 +36,7 @@ class TaskModel(keras.Model):
             step.optimizers[0] = keras.optimizers.get(optimizer)
         metrics = step.default_metrics() if metrics is None else metrics
         super().compile(next(iter(step.optimizers), None), step.loss, **{"jit_compile": False, **options})
-        self.step, self.averaging = step, True
+        self.step, self.averaging, self.own_optimizer = step, True, optimizer is None
         self.trackers = [keras.metrics.Mean(name) for name in step.loss_names if name != "loss"]
         self.scores = [_metric(each) for each in keras.tree.flatten(metrics)]
         step.update_metrics = lambda y_true, y_pred: [each.update_state(y_true, y_pred) for each in self.scores]
@@ -75,6 +75,7 @@ class TaskModel(keras.Model):
             self.step.live.set_weights(self.get_weights())
             for copy, layer in zip(self.step.live.layers, self.layers, strict=True):
                 copy.trainable = layer.trainable
+        options.setdefault("shuffle", not isinstance(x, tf.data.Dataset))  # Or Keras warns that it cannot.
         return super().fit(x, y, *arguments, **options)
 
     def get_config(self) -> dict[str, Any]:

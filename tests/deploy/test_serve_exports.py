@@ -5,9 +5,9 @@ import pytest
 from helpers import rows, scene
 from PIL import Image
 from serving import b64, decoded, encoded, refusal, serving
+from tiny import SMALL, tiny
 
 import minekeras
-from minekeras.tasks import task_spec
 
 pytestmark = pytest.mark.system
 PNG = encoded(scene(0, size=(96, 64))[0])
@@ -55,9 +55,8 @@ def test_other_exports_give_the_runs_rows_and_outlive_a_bad_tensor(tmp_path):
 
 
 def test_a_generator_takes_a_number_or_tensors_and_no_upload(tmp_path):
-    spec = task_spec("generate")
-    data = minekeras.simulate("generate", tmp_path / "data", count=8, **spec.small)
-    settings = spec.model("lite").tiny | spec.tiny | {"epochs": 1}
+    data = minekeras.simulate("generate", tmp_path / "data", count=8, **SMALL["generate"])
+    settings = tiny("generate") | {"epochs": 1}
     model = minekeras.load(minekeras.train("generate", data, tmp_path / "maker", **settings))
     feed = model.feed(model.example())
     minekeras.predict(model.run.path, out=tmp_path / "made", count=4, seed=5)

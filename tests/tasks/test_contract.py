@@ -72,3 +72,26 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
         for mine, theirs in zip(exported.network(*inputs), expected, strict=True):
             assert mine.shape == tuple(theirs.shape)
             assert np.isclose(mine, theirs, rtol=1e-3, atol=1e-3).mean() > 0.99
+
+
+@pytest.mark.parametrize(("task", "name"), MODELS)
+def test_a_created_model_fits_its_data_set_and_reloads(task, name, simulated, tmp_path):
+    import keras
+
+    options = {key: value for key, value in tiny(task, name).items() if key not in ("epochs", "precision")}
+    model = minekeras.create_model(
+        task,
+        name,
+        data=simulated[task] if task == "cutting" else None,
+        **options
+        | ({} if task in ("cutting", "enhance") else {"classes": minekeras.check(task, simulated[task])["classes"]}),
+    )
+    data, before = minekeras.make_dataset(task, simulated[task], model=model, batch_size=4), model.get_weights()
+    validation = minekeras.make_dataset(task, simulated[task], model=model, split="val")
+    history = model.fit(data.take(2), validation_data=validation, verbose=0).history
+    assert name in minekeras.list_models(task) and len(data) >= 2
+    assert {"loss", "val_loss"} <= history.keys() and np.isfinite(list(history.values())).all()
+    assert not all(map(np.array_equal, before, model.get_weights(), strict=True))
+    model.save(tmp_path / "model.keras")
+    x, again = next(iter(validation))[0], keras.saving.load_model(tmp_path / "model.keras", compile=False)
+    np.testing.assert_allclose(again(x), model(x), atol=1e-4)

@@ -60,6 +60,12 @@ def test_a_bad_tf_config_is_refused(text, monkeypatch):
         cluster_members()
 
 
+def test_no_port_is_opened_unasked(monkeypatch, tmp_path):
+    monkeypatch.setenv("TF_CONFIG", config({"worker": [f"127.0.0.1:{port}" for port in free_ports(2)]}))
+    with pytest.raises(UserError, match="--open-port"):
+        minekeras.train("segment", tmp_path, tmp_path / "run")
+
+
 @contextmanager
 def workers(*commands):
     cluster = {"worker": [f"127.0.0.1:{port}" for port in free_ports(len(commands))]}

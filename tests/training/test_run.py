@@ -4,6 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from commands import released
 from helpers import TINY, snapshot, write_scenes
 
 import minekeras
@@ -89,3 +90,31 @@ def test_an_existing_run_is_protected(trained, scenes, tmp_path):
     with output_folder(run.path, force=True), pytest.raises(UserError, match="another process"):
         minekeras.train("segment", scenes, run.path, resume=True)
     assert snapshot(run.path).items() >= before.items()
+
+
+def test_force_keeps_the_old_run_until_the_new_one_has_finished(tmp_path):
+    (old, data), quick = released("enhance"), {"force": True, "model": "gamma", "batch_size": 2, "bare": True}
+    out, broken = shutil.copytree(old, tmp_path / "run"), shutil.copytree(old, tmp_path / "broken")
+    (broken / "model.keras").unlink()
+    before = snapshot(out)
+    with pytest.raises(UserError, match=r"model\.keras: missing"):
+        minekeras.train("enhance", data, out, force=True, init=broken)
+    with pytest.raises(UserError, match="no longer finite"):
+        minekeras.train("enhance", data, out, force=True, steps=50, learning_rate=1e30, crop=32, **TINY)
+    assert snapshot(out) == before
+    assert not (out / "unfinished").exists()
+    minekeras.train("enhance", data, out, steps=1, **quick)
+    assert json.loads((out / "manifest.json").read_text())["model"] == "gamma"
+    assert {path.name for path in snapshot(out)} == {"manifest.json", "model.keras", "resume.npz", "history.csv"}
+
+
+def test_a_manifest_names_no_folder_and_the_run_still_resumes(tmp_path):
+    (start, data), out = released("detect"), tmp_path / "run"
+    extra = minekeras.simulate("detect", tmp_path / "private" / "more", 2, seed=5, side=64)
+    minekeras.train("detect", data, out, init=start, extra=extra, steps=1, batch_size=2, precision="float32", bare=True)
+    settings = json.loads((out / "manifest.json").read_text())["settings"]
+    assert (settings["init"], settings["options"]["extra"]) == ("run", "more")
+    minekeras.train("detect", data, out, resume=True, bare=True)
+    moved = shutil.move(extra, tmp_path)
+    assert minekeras.train("detect", data, out, resume=True, init=start, extra=moved, bare=True).status == "finished"
+    assert str(tmp_path) not in (out / "manifest.json").read_text()

@@ -5,10 +5,10 @@ import math
 import re
 
 import pytest
+from tiny import SMALL
 
 import minekeras
 from minekeras.runs.manifest import Manifest
-from minekeras.tasks import task_spec
 from minekeras.workflows.reproduce.jobs import paper_jobs
 from minekeras.workflows.reproduce.options import papers
 
@@ -62,7 +62,7 @@ def test_every_table_runs_and_quotes_its_paper(paper, tmp_path, request):
     ],
 )
 def test_a_paper_s_recipe_takes_a_step(task, model, published, tmp_path):
-    data = minekeras.simulate(task, tmp_path / "data", 8, **task_spec(task).small)
+    data = minekeras.simulate(task, tmp_path / "data", 8, **SMALL[task])
     run = minekeras.train(task, data, tmp_path / "run", model=model, recipe="paper", steps=1, width=4, bare=True)
     header, row = (line.split(",") for line in (run.path / "history.csv").read_text().splitlines())
     step = dict(zip(header, map(float, row), strict=True))

@@ -16,8 +16,7 @@ from minekeras.imaging.scaling import resize
 from minekeras.inference.exported import open_network
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.manifest import FIXED_FORMATS, Export
-from minekeras.training.models import load_model
-from minekeras.trust.graph import with_novelty
+from minekeras.training.frozen import model_to_export
 
 MAX_FIXED_VALUES = 75_000_000  # An image of 25 megapixels.
 _WRITERS = {
@@ -55,7 +54,7 @@ def make(
             shutil.copyfile(source.run.onnx, folder.any_size)
         if trial:
             trial.keep_to(sample)
-    job = Job(source, with_novelty(load_model(source.run), source.manifest.trust), folder, export, sample)
+    job = Job(source, model_to_export(source), folder, export, sample)
     _WRITERS[export.format](job)
 
     network = open_network(folder, export, quiet=True)
