@@ -21,10 +21,10 @@ from minekeras.datasets.layouts import (
 )
 from minekeras.datasets.splits import SPLIT_NAMES, split_named
 from minekeras.errors import UserError
-from minekeras.io.annotations.readers import PROJECT_SUFFIXES, read_project
+from minekeras.io.annotations.readers import PROJECT_SUFFIXES, SUFFIXES, read_project
 from minekeras.io.annotations.shapes import Project
 from minekeras.io.annotations.yolo import read_settings
-from minekeras.io.files import child, children, key_of
+from minekeras.io.files import child, children, files_under, key_of, reading
 from minekeras.io.images import IMAGE_SUFFIXES
 from minekeras.io.text import read_text
 
@@ -74,9 +74,8 @@ class Layout:
             return usual
         found = []
         for path in (path for path in children(self.root) if path.suffix.lower() in (".yaml", ".yml", ".data")):
-            with suppress(UserError):  # It may be any other program's.
-                keys = read_settings(path).keys()
-                found += [path] if keys & {"names", "nc"} and any(map(split_named, keys)) else []
+            with suppress(UserError):  # It may be any other program's, or no text.
+                found += [path] if _is_settings(read_text(path)) else []
         if len(found) > 1 and any(read_settings(path) != read_settings(found[0]) for path in found):
             found = [path for path in found if path.suffix.lower() != ".data"] or found
             if len(found) > 1 and self._folders:
@@ -254,11 +253,11 @@ class Layout:
         """Splits that are each a file, such as `annotations/instances_val2017.json` beside `val2017/`."""
         files = defaultdict(list)
         for path in self.projects_in(self.top, {}):
-            if (split := split_of_file(path)) and not _NOT_OBJECTS.search(path.name) and not _labels_one_image(path):
+            if (split := split_of_file(path)) and not _NOT_OBJECTS.search(path.name) and _has_labels(path):
                 files[split].append(path)
         if not files:
             return False
-        self.splits = {split: parts for split, parts in self.splits.items() if parts[0].labels or parts[0].masks}
+        self.splits = {split: parts for split, parts in self.splits.items() if _is_labelled(parts[0])}
         for split, paths in files.items():
             paths = [path for path in paths if "trainval" not in path.name.casefold()] or paths
             self.stated[split] = ", ".join(map(self._shown, paths))
@@ -287,10 +286,22 @@ class Layout:
         self._forget_lone_train()
 
 
-def _labels_one_image(path: Path) -> bool:
-    """Whether a file starts as LabelMe's or Pascal VOC's does."""
-    with path.open("rb") as file:
-        return bool(re.search(rb'"(shapes|imagePath|imageData)"|<annotation[\s>]', file.read(4096).replace(b"\0", b"")))
+def _is_settings(text: str) -> bool:
+    """Whether it names both splits and classes. That is asked before parsing, so that a damaged file is an error."""
+    keys = {match[1].casefold() for line in text.splitlines() if (match := re.match(r"(\w+)\s*[:=]", line))}
+    return bool(keys & {"names", "nc"} or re.search(r"(?m)^classes\s*=", text)) and any(map(split_named, keys))
+
+
+def _has_labels(path: Path) -> bool:
+    """Whether a file holds the words of COCO, CVAT or Label Studio, and is not just named `train_config.json`."""
+    with reading(path, "a file"):
+        return bool(
+            re.search(rb'"(categories|annotations|annotation_id)"|<annotations', path.read_bytes().replace(b"\0", b""))
+        )
+
+
+def _is_labelled(part: Part) -> bool:
+    return bool(part.labels or part.masks or files_under(part.images, SUFFIXES))
 
 
 def _grouped(members: Mapping[Member, Path]) -> Iterator[Part]:

@@ -1,12 +1,15 @@
 """Lists of class names, such as `classes.txt`."""
 
+import csv
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from minekeras.errors import UserError
+from minekeras.io.files import reading
 from minekeras.io.text import read_text
 from minekeras.io.writing import write_text
 
@@ -66,13 +69,23 @@ def write_classes(out: Path, classes: Iterable[str]) -> None:
     write_text(out / "classes.txt", "".join(f"{line}\n" for line in lines))
 
 
-def _exported(path: Path, line: str) -> ClassEntry | None:
-    """A line of Roboflow's table of pixel values, or of CamVid's colours. None for a heading."""
-    if path.suffix.lower() == ".csv":
-        match = re.fullmatch(r'"?([0-9]+)"?\s*[,;\t]\s*"?(.+?)"?', line)
-        return ClassEntry(class_name(match[2]), int(match[1])) if match else None
-    match = re.fullmatch(r"(\d+)\s+(\d+)\s+(\d+)\s+(.+)", line)
-    return ClassEntry(class_name(match[4]), None, hex_colour(*map(int, match.groups()[:3]))) if match else None
+def read_columns(path: Path, heading: str) -> list[dict[str, str]]:
+    """The rows of a small table under the line that has `heading`, which is then their key in any letter case."""
+    lines = read_text(path).splitlines()
+    for start, line in enumerate(lines):
+        for delimiter in ",;\t" if heading in name_key(line) else ():
+            top, *rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+            names = [heading if name_key(name) == heading else class_name(name) for name in top]
+            if heading in names:
+                return [dict(zip_longest(names, row[: len(names)], fillvalue="")) for row in rows if any(row)]
+    return []
+
+
+def _pixel_values(path: Path) -> list[ClassEntry]:
+    """Roboflow's table of the classes in its masks."""
+    rows = ({name_key(key): value for key, value in row.items()} for row in read_columns(path, "pixel value"))
+    with reading(path, "a table of Pixel Value and Class"):
+        return [ClassEntry(class_name(row["class"]), int(float(row["pixel value"].replace(",", ".")))) for row in rows]
 
 
 def read_classes(path: Path) -> list[ClassEntry]:
@@ -84,8 +97,10 @@ def read_classes(path: Path) -> list[ClassEntry]:
     lines = [line for line in lines if line and not _COMMENT.match(line) and line != IGNORE_NAME]
     if any(len(line) > 200 for line in lines):
         raise UserError(f"{path}: has a line of over 200 characters. List one class on each line")
-    if path.name.casefold() in ("_classes.csv", "label_colors.txt"):
-        entries = [entry for line in lines if (entry := _exported(path, line))]
+    if path.suffix.lower() == ".csv":
+        entries = _pixel_values(path)
+    elif path.name.casefold() == "label_colors.txt":  # The colour comes first.
+        entries = [_entry(re.sub(r"^((?:\d+\s+){3})(.+)", r"\2 \1", line).strip(), False) for line in lines]
     else:
         numbered = all(_NUMBERED.fullmatch(line) for line in lines)
         entries = [_entry(line, numbered) for line in lines]

@@ -32,8 +32,8 @@ def children(folder: Path) -> list[Path]:
 
 def child(folder: Path, *names: str) -> Path | None:
     """The entry of `folder` with the first of `names` that is there, in any letter case."""
-    entries = {entry.name.casefold(): entry for entry in children(folder)} if folder.is_dir() else {}
-    return next((entries[name.casefold()] for name in names if name.casefold() in entries), None)
+    entries = {name.casefold(): name for name in sorted(os.listdir(folder))} if folder.is_dir() else {}  # noqa: PTH208
+    return next((folder / entries[name.casefold()] for name in names if name.casefold() in entries), None)
 
 
 def files_under(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:

@@ -70,7 +70,7 @@ def darknet(root):
     paths = lay_out(root, "obj/{n}.png", "obj/{n}.txt")
     lists(root, paths, "{split}-set.txt", "data/{}")
     put(root / "coal.names", "coal")
-    put(root / "obj.data", "train = data/train-set.txt\nvalid  = val-set.txt\ntest=test-set.txt\nnames = x/coal.names")
+    put(root / "obj.data", "train = data/train-set.txt\rvalid  = val-set.txt\ntest=test-set.txt\nnames = x/coal.names")
 
 
 def cvat_yolo(root):
@@ -180,7 +180,7 @@ def test_class_folders_may_have_lists(tmp_path):
 def test_roboflow_s_table_of_classes(tmp_path):
     for name in "abc":
         photo(tmp_path / f"train/{name}.jpg")
-    put(tmp_path / "train/_classes.csv", "filename, coal, rock\na.jpg, 0, 1\nb.jpg, 1, 0\nc.jpg, 1, 1\n")
+    put(tmp_path / "train/_classes.csv", "sep=;\nFilename; coal; rock\na.jpg; 0; 1\nb.jpg;1,0;0\nc.jpg; 1; 1\n")
     dataset, _ = read("texture", tmp_path)
     assert [patch.label for patch in dataset.splits["train"]] == ["rock", "coal"]
     assert "gives c.jpg 2 classes" in dataset.problems[0]
@@ -200,6 +200,20 @@ def test_roboflow_states_splits_that_it_did_not_export(tmp_path):
     put(tmp_path / "train/labels/a.txt", YOLO)
     put(tmp_path / "data.yaml", "train: ../train/images\nval: ../valid/images\ntest: ../test/images" + NAMES)
     assert read("detect", tmp_path)[1] == {"train": "a"}
+
+
+def test_other_programs_files_state_no_split(tmp_path):
+    lay_out(tmp_path, "images/{n}.png", "labels/{n}.txt")
+    put(tmp_path / "train_config.json", {"epochs": 3})
+    put(tmp_path / "config.yaml", "classes: 1\ntrain:\n  epochs: 3")
+    dataset, splits = read("detect", tmp_path)
+    assert (splits, dataset.problems) == ({"all": "abcdefg"}, [])
+
+
+def test_damaged_settings_are_an_error_under_any_name(tmp_path):
+    days(tmp_path, "train: [images/day1\ntest: images/day4", "belt.yaml")
+    with pytest.raises(UserError, match="cannot be read as YAML"):
+        read("detect", tmp_path)
 
 
 def test_a_test_image_never_trains(tmp_path):

@@ -146,7 +146,9 @@ def test_turned_shapes_turn_about_each_tool_s_own_pivot(tmp_path):
     regions = [each | {"original_width": 200, "original_height": 100} for each in (box, oval)]
     studio = read_project(put(tmp_path / "a.json", [{"id": 1, "image": "a.png", "label": regions}]))
     found = [*cvat.annotations, *studio.annotations, read_annotation(put(tmp_path / "b.xml", voc))]
-    np.testing.assert_allclose([shape.bounds() for each in found for shape in each.shapes], [(25, 5, 35, 45)] * 5)
+    around = [[35, 5], [35, 45], [25, 45], [25, 5]]
+    found.append(labelme(tmp_path / "b.json", [{"label": "a", "shape_type": "ellipse", "points": around}]))
+    np.testing.assert_allclose([shape.bounds() for each in found for shape in each.shapes], [(25, 5, 35, 45)] * 6)
 
 
 def test_label_studio_s_last_finished_annotation_counts(tmp_path):

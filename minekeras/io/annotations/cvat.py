@@ -17,7 +17,7 @@ from minekeras.io.annotations.shapes import (
     size_of,
     turned,
 )
-from minekeras.io.classes import class_name
+from minekeras.io.classes import class_name, distinct
 from minekeras.io.images import check_pixels
 
 _KINDS: dict[str, Kind] = {"polygon": "polygon", "polyline": "line", "points": "point", "skeleton": "point"}
@@ -69,4 +69,6 @@ def parse_cvat(path: Path, root: Element) -> Project:
         project.rest = Annotation(path, "cvat", size)
     for annotation, item, label in sorted(found, key=lambda each: int(each[1].get("z_order") or 0)):
         annotation.add(f"{annotation.image}: <{item.tag}>", _shape, item, label)
+    drawn = (shape for each in project.annotations for shape in each.shapes if shape.kind not in ("point", "unknown"))
+    project.classes = distinct([*project.classes, *(str(shape.label) for shape in drawn)])
     return project

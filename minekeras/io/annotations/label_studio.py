@@ -67,9 +67,10 @@ def _shape(region: dict[str, Any], size: Size) -> Shape:
 def image_of(task: Any) -> str | None:
     """The path in a task's address of its image, such as `/data/upload/1/a.jpg` or `/data/local-files/?d=a.jpg`."""
     data = task.get("data", task) if isinstance(task, dict) else None
-    addresses = (value for value in data.values() if isinstance(value, str)) if isinstance(data, dict) else ()
-    paths = (unquote(re.sub(r"^.*\?d=", "", address).partition("?")[0]) for address in addresses)
-    return next((path for path in paths if PurePosixPath(path).suffix.lower() in IMAGE_SUFFIXES), None)
+    texts = {key: value for key, value in data.items() if isinstance(value, str)} if isinstance(data, dict) else {}
+    paths = {key: unquote(re.sub(r"^.*\?d=", "", text).partition("?")[0]) for key, text in texts.items()}
+    images = (path for path in paths.values() if PurePosixPath(path).suffix.lower() in IMAGE_SUFFIXES)
+    return next(images, paths.get("image"))
 
 
 def _regions(task: dict[str, Any]) -> list[dict[str, Any]] | None:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.annotations.shapes import Annotation, Kind, Shape, as_points, flags_of, size_of
+from minekeras.io.annotations.shapes import Annotation, Kind, Shape, as_points, ellipse, flags_of, rectangle, size_of
 from minekeras.io.classes import class_name
 from minekeras.io.files import reading
 from minekeras.io.images import open_image
 from minekeras.io.text import read_json
 
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("polygon", "oriented_rectangle", "rotation", "quadrilateral"), "polygon"),
+    **dict.fromkeys(("polygon", "oriented_rectangle", "rotation", "quadrilateral", "ellipse"), "polygon"),
     **dict.fromkeys(("line", "linestrip"), "line"),
     **dict.fromkeys(("point", "points"), "point"),
     "rectangle": "rectangle",
@@ -29,10 +29,17 @@ def _bitmap(path: Path, content: bytes) -> np.ndarray:
         return np.asarray(image.convert("L")) > 0
 
 
+def _inscribed(corners: np.ndarray) -> np.ndarray:
+    """The ellipse within a box that may be turned."""
+    return corners.mean(axis=0) + ellipse(0, 0, 0.5, 0.5) @ (corners[[1, 3]] - corners[0])
+
+
 def _shape(path: Path, item: dict[str, Any]) -> Shape:
     label = class_name("" if item.get("label") is None else item["label"])
-    kind = _KINDS.get(str(item.get("shape_type") or "polygon").strip().casefold(), "unknown")
-    points = as_points([(x, y) for x, y in item.get("points") or []])
+    name = str(item.get("shape_type") or "polygon").strip().casefold()
+    kind, points = _KINDS.get(name, "unknown"), as_points([(x, y) for x, y in item.get("points") or []])
+    if name == "ellipse" and len(points) in (2, 4):
+        points = _inscribed(points if len(points) == 4 else rectangle(*points.ravel()))
     if kind == "bitmap" and len(points) < 2:
         raise ValueError("a mask needs the two corners of its box")
     bitmap = partial(_bitmap, path, base64.b64decode(item.get("mask") or "")) if kind == "bitmap" else None

@@ -52,7 +52,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     """A `data.yaml`, or Darknet's `obj.data`. All values stay text, so that a class may be called "no" or "01"."""
     text = read_text(path)
     if path.suffix.lower() == ".data":
-        return {key.casefold(): value.strip() for key, value in re.findall(r"(?m)^[ \t]*(\w+)[ \t]*=(.*)$", text)}
+        pairs = (line.partition("=") for line in text.splitlines())
+        return {key.strip().casefold(): value.strip() for key, equals, value in pairs if equals}
     with reading(path, "YAML"):
         # Windows paths in double quotes are no valid YAML, and are meant as they are typed.
         text = re.sub(r'"[A-Za-z]:\\[^"\n]*"', lambda quoted: re.sub(r"\\+", "/", quoted[0]), text)

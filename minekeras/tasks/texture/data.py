@@ -1,6 +1,5 @@
 """Scanning a texture data set: class folders, files named after their class, or a segmentation data set."""
 
-import csv
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,10 +18,9 @@ from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import image_signature, scene_of
 from minekeras.datasets.statements import Layout
 from minekeras.errors import UserError
-from minekeras.io.classes import class_name, name_key
-from minekeras.io.files import child, children, digest, natural_key, reading
+from minekeras.io.classes import class_name, name_key, read_columns
+from minekeras.io.files import child, children, digest, natural_key
 from minekeras.io.images import is_grey, read_image, survey_image
-from minekeras.io.text import read_text
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.segment import data as masks
 from minekeras.tasks.segment.coding import Coding, is_background
@@ -69,14 +67,13 @@ def _read(root: Path, path: Path, label: str, inner: Path, group: re.Pattern[str
 def _tabled(table: Path, problems: list[str]) -> list[tuple[Path, str, Path]]:
     """Roboflow's table: a row for each file, with a 1 in the column of its class."""
     found = []
-    with reading(table, "a table of classes"):
-        heading, *rows = filter(any, csv.reader(read_text(table).splitlines(), skipinitialspace=True))
-        for name, *ones in rows:
-            labels = [label for label, one in zip(heading[1:], ones, strict=True) if one.strip() == "1"]
-            if len(labels) == 1:
-                found.append((table.parent / (inner := Path(PureWindowsPath(name).name)), labels[0], inner))
-            else:
-                problems.append(f"{table}: gives {name} {len(labels)} classes, and it must have one")
+    for row in read_columns(table, "filename"):
+        inner = Path(PureWindowsPath(row.pop("filename").strip()).name)
+        labels = [label for label, one in row.items() if re.fullmatch(r"(?i)1([.,]0*)?(e\+0+)?|true", one.strip())]
+        if len(labels) == 1:
+            found.append((table.parent / inner, labels[0], inner))
+        else:
+            problems.append(f"{table}: gives {inner} {len(labels)} classes, and it must have one")
     return found
 
 
@@ -90,8 +87,8 @@ def _labelled_files(labelled: Annotated, problems: list[str]) -> list[tuple[Path
         empty = (each for each in children(folder) if each.is_dir() and each.name not in {*used, *UNLABELLED})
         problems += [f"{each}: holds no image" for each in empty if labelled.listed is None]
         return [(path, inner.parts[0], Path(*inner.parts[1:])) for path, inner in found if inner.parent.name]
-    if (table := child(folder, "_classes.csv")) and read_text(table).casefold().startswith("filename"):
-        return _tabled(table, problems)
+    if (table := child(folder, "_classes.csv")) and (rows := _tabled(table, problems)):
+        return rows
     names = [(path, _NUMBERED.fullmatch(path.stem), inner) for path, inner in found]
     problems += [
         f"{path}: is in no class's folder, and not named CLASS_NUMBER" for path, match, _ in names if not match
