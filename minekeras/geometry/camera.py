@@ -61,7 +61,8 @@ class Camera:
         self.matrix = matrix.reshape(3, 3)
         self._maps = lru_cache(maxsize=1)(self._make_maps)
 
-    def _make_maps(self, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    def check_size(self, width: int, height: int) -> None:
+        """Refuse frames of another size than it was made for."""
         if len(self.size) == 2 and self.size != (width, height):
             raise UserError(f"{self.path}: is for {self.size[0]:.0f}x{self.size[1]:.0f} frames, not {width}x{height}")
         if not self.size and (np.abs(self.matrix[:2, 2] / (width, height) - 0.5) > 0.15).any():
@@ -69,6 +70,9 @@ class Camera:
                 f"{self.path}: its principal point is far from the middle of a {width}x{height} frame. If it was made "
                 "for that size, add image_width and image_height"
             )
+
+    def _make_maps(self, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        self.check_size(width, height)
         return cv2.initUndistortRectifyMap(
             self.matrix, self.distortion, np.eye(3), self.matrix, (width, height), cv2.CV_32FC1
         )
@@ -87,3 +91,8 @@ class Camera:
             points[:, None].astype(float), self.matrix, self.distortion, P=self.matrix, criteria=until
         )
         return moved.reshape(-1, 2)
+
+    def distort_point(self, point: np.ndarray) -> np.ndarray:
+        """Where a pixel (x, y) of that frame lies in the camera's own."""
+        ray = np.linalg.solve(self.matrix, (*point, 1))
+        return cv2.projectPoints(ray[None], np.zeros(3), np.zeros(3), self.matrix, self.distortion)[0].reshape(2)
