@@ -11,6 +11,7 @@ from minekeras.errors import UserError
 
 if TYPE_CHECKING:
     from minekeras.deploy.exports.run import export
+    from minekeras.deploy.monitor.run import monitor
     from minekeras.deploy.server.run import serve
     from minekeras.inference.evaluation import evaluate
     from minekeras.inference.files import predict
@@ -44,6 +45,7 @@ __all__ = [
     "load",
     "load_keras",
     "make_dataset",
+    "monitor",
     "predict",
     "reproduce",
     "serve",
@@ -64,6 +66,7 @@ _HOMES = {
     "load": "inference.loading",
     "load_keras": "training.library",
     "make_dataset": "training.library",
+    "monitor": "deploy.monitor.run",
     "predict": "inference.files",
     "reproduce": "workflows.reproduce.run",
     "serve": "deploy.server.run",

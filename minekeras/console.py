@@ -16,7 +16,7 @@ def say(text: str) -> None:
     if bars := getattr(sys.modules.get("tqdm"), "tqdm", None):  # It is slow to import, and until then no bar exists.
         bars.write(text, file=sys.stderr)
     else:
-        print(text, file=sys.stderr)
+        print(f"{text}\n", end="", file=sys.stderr)  # In one piece, as threads share it.
 
 
 def bar(label: str, total: float, **options: Any) -> tqdm[Any]:

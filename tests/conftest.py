@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,21 @@ def scenes(tmp_path_factory):
 def trained(scenes, tmp_path_factory):
     """A tiny finished `segment` run. Tests must not change it."""
     return minekeras.train("segment", scenes, tmp_path_factory.mktemp("runs") / "tiny", epochs=60, **TINY)
+
+
+@pytest.fixture
+def browser():
+    from selenium import webdriver
+
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("chromium and chromedriver are not installed")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in (*flags.split(), "disable-sync", "window-size=1200,1100", *["no-sandbox"] * as_root):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser

@@ -8,6 +8,7 @@ import minekeras
 from minekeras.contracts.options import COUNT, SEED, Option
 from minekeras.contracts.spec import TaskSpec
 from minekeras.deploy.exports.options import EXPORT_OPTIONS
+from minekeras.deploy.monitor.options import MONITOR_OPTIONS
 from minekeras.deploy.server.options import SERVE_OPTIONS
 from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS
@@ -132,6 +133,11 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
 
     sub = command("serve", "answer requests over HTTP", model=_LOADABLE, many=True)
     _add_common(sub, "server", SERVE_OPTIONS)
+
+    sub = command("monitor", "measure cameras and sensors all shift long, and publish values and alarms to the plant")
+    sub.add_argument("site", metavar="SITE.yaml", help="the inputs, measures, alarms and outputs")
+    _add_common(sub, "monitor", MONITOR_OPTIONS)
+    _add_output(sub, "--draw", "only draw each camera's region, plane and lines on one of its frames, into DIR")
 
     sub = command("benchmark", "time a model on this computer", model=_LOADABLE)
     sub.add_argument("--input", dest="source", metavar="FILE", help="time this input instead of a simulated one")

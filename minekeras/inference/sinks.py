@@ -4,7 +4,6 @@ import json
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Self
@@ -12,7 +11,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from minekeras.console import say
-from minekeras.contracts.result import Pictures, Row
+from minekeras.contracts.result import ImageResult, Pictures, Row
 from minekeras.inference.live.retention import Retention
 from minekeras.inference.sources import Source
 from minekeras.io.outputs import OutputFolder, numbered
@@ -26,13 +25,20 @@ class Prediction:
     source: Source | None  # None for what a generator made.
     rows: list[Row]
     pictures: Pictures = field(default_factory=dict)
-    draw: Callable[[], np.ndarray] | None = None  # Makes the annotated picture of a frame.
+    result: ImageResult | None = None  # Of a frame,
+    image: np.ndarray | None = None  # and that frame.
+    due: float | None = None  # If it is live: the `time.monotonic` at which its data were new.
     prepared: dict[Sink, Any] = field(default_factory=dict)  # What a sink's `prepare` leaves for its `write`.
 
     @classmethod
     def failure(cls, source: Source, error: Exception) -> Self:
         """The row of an input that failed."""
         return cls(source, [{"error": str(error)}])
+
+    def draw(self) -> np.ndarray:
+        """The annotated picture of a frame."""
+        assert self.result is not None and self.image is not None
+        return self.result.draw(self.image)
 
     @property
     def error(self) -> str | None:
@@ -108,13 +114,14 @@ class RowFile(Sink):
     """Writes rows as lines of JSON. Live rows come in parts, which only `retention` ever deletes.
 
     An earlier file stays as it is until there is a row that is no error. Then it is replaced, or renamed if it holds
-    live rows. With `append`, it grows.
+    live rows. With `append`, it grows, and all rows count as live.
     """
 
     def __init__(self, folder: OutputFolder, name: str, retention: Retention, append: bool = False) -> None:
         self.path, self._folder, self._retention = folder.path / name, folder, retention
         self._file: BinaryIO | None = None
         self._lock, self._errors, self._live = threading.Lock(), list[bytes](), append
+        self._appending = append
         if append and self.path.exists():
             folder.adopt(self.path, growing=True)
             self._file = self.path.open("a+b", buffering=0)
@@ -134,7 +141,7 @@ class RowFile(Sink):
                 self._live |= prediction.live
                 lines, self._errors = self._errors + lines, []
                 for line in lines:
-                    self._append(line, prediction.live)
+                    self._append(line, prediction.live or self._appending)
 
     def _append(self, line: bytes, in_parts: bool) -> None:
         """Write a whole line, or on a full disk none of it."""

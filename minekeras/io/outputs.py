@@ -112,6 +112,10 @@ class OutputFolder:
         for file in (file for path in paths for file in _files(path) if file.is_file(follow_symlinks=False)):
             self._note(file, _GROWING if growing else _checksum(file))
 
+    def reserve(self, path: Path) -> None:
+        """Record a file, which need not exist yet, as one that minekeras keeps changing."""
+        self._note(path, _GROWING)
+
     def remove(self, *paths: Path) -> None:
         """Delete what is minekeras's own among these files and folders. The user's files stay."""
         for path in paths:

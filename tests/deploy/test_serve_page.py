@@ -2,12 +2,10 @@
 
 import base64
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from helpers import save
-from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from serving import encoded, serving, serving_here, untrained_listener
 
@@ -20,22 +18,6 @@ const dataTransfer = new DataTransfer();
 dataTransfer.items.add(new File([Uint8Array.from(atob(arguments[1]), (c) => c.charCodeAt(0))], arguments[0]));
 document.getElementById("drop").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 """
-
-
-@pytest.fixture
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("chromium and chromedriver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in (*flags.split(), "disable-sync", "window-size=1200,1100", *["no-sandbox"] * as_root):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
 
 
 def showing(browser, text, picture=None):

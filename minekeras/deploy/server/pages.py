@@ -17,7 +17,7 @@ _POLICY = ("default-src 'none'", "img-src data:", "connect-src 'self'", "form-ac
 _FRONT = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
 
 
-def _confined(page: str) -> HTMLResponse:
+def confined(page: str) -> HTMLResponse:
     """A page that the browser lets run its own script and style, and reach nothing but this server."""
     own = (
         f"{tag}-src 'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
@@ -28,7 +28,7 @@ def _confined(page: str) -> HTMLResponse:
 
 def front_page() -> HTMLResponse:
     """The page for trying the models."""
-    return _confined(_FRONT)
+    return confined(_FRONT)
 
 
 def _fields(schema: dict[str, Any]) -> Iterator[str]:
@@ -63,4 +63,4 @@ def docs_page(document: dict[str, Any]) -> HTMLResponse:
         parts += [pages.heading(name), pages.paragraph(schema["description"]), *_fields(schema)]
     style = _FRONT[_FRONT.index("<link") : _FRONT.index("</style>")].replace("minekeras", "minekeras API")
     head = f'<!doctype html><html lang="en"><meta charset="utf-8">{style}</style>'
-    return _confined("\n".join([head, "<h1>minekeras API</h1>", *parts, "</html>"]))
+    return confined("\n".join([head, "<h1>minekeras API</h1>", *parts, "</html>"]))

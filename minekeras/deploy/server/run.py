@@ -1,39 +1,17 @@
 """`serve`: answer requests over HTTP."""
 
-import ipaddress
-import os
-import re
-import socket
 from collections.abc import Iterable
 from typing import Any
-
-import uvicorn
 
 from minekeras.concurrency.parallel import WORKERS
 from minekeras.console import say
 from minekeras.contracts.options import checked_options
 from minekeras.deploy.server.app import make_app
-from minekeras.deploy.server.connections import Connection
+from minekeras.deploy.server.listening import checked_token, http_server, listen
 from minekeras.deploy.server.models import open_models
-from minekeras.deploy.server.options import HOST, MEGABYTES, MEGAPIXELS, PORT, QUEUE, SERVE_OPTIONS, TOKEN_VARIABLE
+from minekeras.deploy.server.options import HOST, MEGABYTES, MEGAPIXELS, PORT, QUEUE, SERVE_OPTIONS
 from minekeras.deploy.server.work import Limits
-from minekeras.errors import UserError
 from minekeras.io.files import PathLike
-
-
-def _listen(host: str, port: int, guarded: bool) -> socket.socket:
-    """A socket on this address. Only a `guarded` server gets one that other computers can reach."""
-    try:
-        found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
-        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        if not guarded and not ipaddress.ip_address(address[0]).is_loopback:
-            raise UserError(f"other computers can reach {address[0]}, so it needs --token, or {TOKEN_VARIABLE} set")
-        listener = socket.create_server(address, family=family)
-    except (OSError, UnicodeError) as error:
-        raise UserError(f"cannot listen on port {port} of {host} ({error}). See --host and --port") from None
-    # Connections inherit this. Without it, an answer's body waits 40 ms for its head to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def serve(
@@ -74,25 +52,12 @@ def serve(
     """
     sizes = {"max_megabytes": max_megabytes, "max_megapixels": max_megapixels, "max_queue": max_queue}
     checked = checked_options({"port": port, "names": names, "workers": workers, **sizes}, SERVE_OPTIONS, "serve")
-    token = token or os.environ.get(TOKEN_VARIABLE) or None
-    if token and not re.fullmatch("[!-~]+", token):
-        raise UserError("the token must be ASCII letters, digits and punctuation, without spaces")
+    token = checked_token(token)
     limits = Limits(round(max_megabytes * 2**20), round(max_megapixels * 10**6), max_queue, workers)
-    with _listen(host, port, bool(token)) as listener:
+    with listen(host, port, bool(token)) as listener:
         served = open_models(models, checked.get("names"), options)
         url = f"http://{f'[{host}]' if ':' in host else host or '0.0.0.0'}:{listener.getsockname()[1]}"
-        config = uvicorn.Config(
-            make_app(served, limits, token, host),
-            http=Connection,
-            ws="none",
-            log_config=None,
-            log_level="error",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=10,
-        )
+        server = http_server(make_app(served, limits, token, host))
         say(f"serving {', '.join(served)} at {url}/" + (" to those with the token" if token else ""))
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
     return {"url": url, "models": list(served)}

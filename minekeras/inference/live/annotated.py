@@ -33,7 +33,7 @@ class VideoFiles(Sink):
         return self._folder.path / f"videos/{source.stem}{number}.mp4"
 
     def prepare(self, prediction: Prediction) -> None:
-        if not ((source := prediction.source) and prediction.draw):
+        if not ((source := prediction.source) and prediction.image is not None):
             return
         part, (row,) = self._parts.setdefault(source, _Part()), prediction.rows
         if not source.live:
@@ -45,7 +45,7 @@ class VideoFiles(Sink):
         row["video"] = self._path(source).relative_to(self._folder.path).as_posix()
 
     def write(self, prediction: Prediction) -> None:
-        if not ((source := prediction.source) and prediction.draw):
+        if not ((source := prediction.source) and prediction.image is not None):
             return
         part, time = self._parts[source], prediction.rows[0]["time"]
         if not part.writer:

@@ -56,11 +56,26 @@ def _newest_frames(
     with closing(newest):
         while going() and counts["frames"] < how.frames:
             if taken := newest.take(POLL):
-                frame, clock = taken
+                frame, clock, due = taken
                 counts["dropped"] = frame.number - counts["frames"]
-                sink.write(predict(frame, clock=clock, dropped=counts["dropped"]))
+                sink.write(predict(frame, due, clock=clock, dropped=counts["dropped"]))
                 counts["frames"] += 1
             counts["reconnects"] = newest.reconnects
+
+
+def predict_frame(
+    predictor: Predictor[Any], source: Source, frame: Frame, frozen: FrozenCheck | None = None, pictures: bool = False
+) -> Prediction:
+    """The prediction for one frame of a source."""
+    image = frame.rgb()
+    try:
+        result = predictor.predict(image)
+    except UserError as error:
+        raise UserError(f"{source.name}: frame {frame.number}: {error}") from None
+    if frozen and (reason := frozen.see(image, frame.time)) and result.trusted:
+        result = result.withheld(reason)
+    rows = [{"frame": frame.number, "time": round(frame.time, 6), **row} for row in result.rows()]
+    return Prediction(source, rows, result.pictures(image, "saved" if pictures else "none"), result, image)
 
 
 def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: Reading) -> None:
@@ -70,17 +85,10 @@ def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: 
     source.live, source.rate = video.endless, float(video.rate)
     frozen = FrozenCheck() if source.live and predictor.checks_trust else None  # A file may show a still scene.
 
-    def predict(frame: Frame, **fields: Any) -> Prediction:
-        image = frame.rgb()
-        try:
-            result = predictor.predict(image)
-        except UserError as error:
-            raise UserError(f"{source.name}: frame {frame.number}: {error}") from None
-        if frozen and (reason := frozen.see(image, frame.time)) and result.trusted:
-            result = result.withheld(reason)
-        rows = [{"frame": frame.number, "time": round(frame.time, 6), **row, **fields} for row in result.rows()]
-        pictures = result.pictures(image, "saved" if reading.pictures else "none")
-        sink.prepare(prediction := Prediction(source, rows, pictures, partial(result.draw, image)))
+    def predict(frame: Frame, due: float | None = None, **fields: Any) -> Prediction:
+        prediction = predict_frame(predictor, source, frame, frozen, reading.pictures)
+        prediction.rows, prediction.due = [row | fields for row in prediction.rows], due
+        sink.prepare(prediction)
         return prediction
 
     if source.live:

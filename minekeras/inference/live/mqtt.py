@@ -16,7 +16,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
 from minekeras.console import say
@@ -39,17 +39,36 @@ def _wait(condition: Callable[[], object], seconds: float) -> None:
         time.sleep(0.01)
 
 
-class _Connection:
+def check_topic(address: Address, listening: bool) -> None:
+    """Refuse a topic that cannot be listened to, or published to."""
+    if len(address.path.encode(errors="replace")) > 65_000 or not address.path.isprintable():
+        raise UserError(f"{address}: not a valid topic")
+    if not listening and {"#", "+"} & set(address.path):
+        raise UserError(f"{address}: a topic to publish to cannot hold # or +")
+    if listening and not address.path:
+        raise UserError(f"{address}: name the topic to listen to, as in mqtt://HOST/rig/#")
+    *parents, last = address.path.split("/")
+    if "#" in parents or any(len(level) > 1 and {"#", "+"} & set(level) for level in (*parents, last)):
+        raise UserError(f"{address}: + must be a whole level of the topic, and # the whole last one")
+
+
+class Connection:
     """A client that keeps connecting in its own thread, and says when the broker comes and goes."""
 
-    def __init__(self, address: Address, client_id: str = "", persistent: bool = False) -> None:
-        if len(address.path.encode(errors="replace")) > 65_535 or not address.path.isprintable():
-            raise UserError(f"{address}: not a valid topic")
+    def __init__(
+        self,
+        address: Address,
+        client_id: str = "",
+        persistent: bool = False,
+        keepalive: int = _KEEPALIVE,
+        version_5: bool = False,
+    ) -> None:
         self.address, self.connects, self._persistent = address, 0, persistent
         self.on_connect: Callable[[], object] = lambda: None
         self.trouble: str | None = None
         self.quiet = False  # Whether someone else reports the trouble.
-        self.client = client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=not persistent)
+        version: dict[str, Any] = {"protocol": MQTTv5} if version_5 else {"clean_session": not persistent}
+        self.client = client = Client(CallbackAPIVersion.VERSION2, client_id, **version)
         if address.user is not None:
             client.username_pw_set(address.user, address.password)
         if address.scheme == "mqtts":
@@ -57,7 +76,7 @@ class _Connection:
         client.reconnect_delay_set(1, 2)
         client.on_connect, client.on_connect_fail = self._answered, self._failed
         client.on_disconnect = lambda *_: self._report("the connection was lost")
-        client.connect_async(address.host, address.port or (8883 if address.scheme == "mqtts" else 1883), _KEEPALIVE)
+        client.connect_async(address.host, address.port or (8883 if address.scheme == "mqtts" else 1883), keepalive)
 
     def _failed(self, *_: object) -> None:
         match sys.exception():  # The client calls this while it handles the error, and does not pass it on.
@@ -110,9 +129,8 @@ class Publisher(Sink):
 
     def __init__(self, address: Address) -> None:
         self._topic = address.path or TOPIC
-        if {"#", "+"} & set(self._topic):
-            raise UserError(f"{address}: a topic to publish to cannot hold # or +")
-        self._connection = _Connection(address)
+        check_topic(address, listening=False)
+        self._connection = Connection(address)
         self._client, self._change = self._connection.client, threading.Condition()
         self._connection.on_connect, self._client.on_publish = self._alive, lambda *_: self._alive(1)
         self._waiting: deque[bytes] = deque(maxlen=BACKLOG)
@@ -188,7 +206,7 @@ class Publisher(Sink):
 
 def _forget(address: Address, client_id: str, seconds: float) -> str | None:
     """Have the broker drop a session, with all that it has queued for it. Returns why it did not."""
-    with closing(_Connection(address, client_id)) as connection:
+    with closing(Connection(address, client_id)) as connection:
         connection.quiet = True
         connection.client.loop_start()
         _wait(lambda: connection.connects or connection.trouble, seconds)
@@ -203,16 +221,12 @@ def subscribe(source: Source, hand_over: Callable[[str, bytes], None]) -> Iterat
     """
     address = source.place
     assert isinstance(address, Address)
-    if not address.path:
-        raise UserError(f"{address}: name the topic to listen to, as in mqtt://HOST/rig/#")
-    *parents, last = address.path.split("/")
-    if "#" in parents or any(len(level) > 1 and {"#", "+"} & set(level) for level in (*parents, last)):
-        raise UserError(f"{address}: + must be a whole level of the topic, and # the whole last one")
+    check_topic(address, listening=True)
     owner = f"{socket.gethostname()} {uuid.getnode()} {source.session or uuid.uuid4()}"
     client_id = f"minekeras{hashlib.sha256(os.fsencode(owner)).hexdigest()[:14]}"  # Any broker takes 23 characters.
     if cause := _forget(address, client_id, 10):
         raise UserError(f"{address}: {cause}")
-    connection = _Connection(address, client_id, persistent=True)
+    connection = Connection(address, client_id, persistent=True)
     client, granted, recent = connection.client, list[Any](), deque[tuple[int, int]](maxlen=1000)
 
     def received(_client: Client, _data: Any, message: MQTTMessage) -> None:

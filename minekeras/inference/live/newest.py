@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from minekeras.console import say
 from minekeras.errors import UserError
+from minekeras.inference.live.backlog import Backlog
 from minekeras.inference.live.options import utc_now
 from minekeras.io.capture import Frame, Frames
 
@@ -19,7 +20,7 @@ class Newest:
 
     def __init__(self, first: Frames, reopen: Callable[[], Frames]) -> None:
         self._name, self._reopen = first.name, reopen
-        self._waiting: tuple[Frame, str] | None = None
+        self._waiting: tuple[Frame, str, float] | None = None
         self._change, self._closed = threading.Condition(), threading.Event()
         self._received, self._origin, self._failures = 0, 0.0, 0
         self.reconnects = 0
@@ -27,6 +28,7 @@ class Newest:
         self._thread.start()
 
     def _read(self, source: Frames) -> None:
+        backlog = Backlog()
         with closing(source):
             for frame in source:
                 if self._closed.is_set():
@@ -36,8 +38,9 @@ class Newest:
                     say(f"{self._name}: reconnected")
                 now = time.perf_counter()
                 self._origin = self._origin if self._received else now
+                due = backlog.due(frame.time, time.monotonic())
                 with self._change:
-                    self._waiting = replace(frame, number=self._received, time=now - self._origin), utc_now()
+                    self._waiting = replace(frame, number=self._received, time=now - self._origin), utc_now(), due
                     self._change.notify()
                 self._received += 1
         raise UserError(f"{self._name}: has stopped sending")
@@ -53,8 +56,8 @@ class Newest:
                 self._failures += 1
             source = None
 
-    def take(self, timeout: float) -> tuple[Frame, str] | None:
-        """The newest frame not yet taken, with the time of day at which it came. None if none comes in time."""
+    def take(self, timeout: float) -> tuple[Frame, str, float] | None:
+        """The newest frame not yet taken, the time of day at which it came, and when it was due. Or None."""
         with self._change:
             self._change.wait_for(lambda: self._waiting, timeout)
             taken, self._waiting = self._waiting, None

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
@@ -11,6 +12,7 @@ from typing import Any
 from minekeras.console import say
 from minekeras.contracts.predictor import Predictor
 from minekeras.errors import UserError
+from minekeras.inference.live.backlog import Backlog
 from minekeras.inference.live.options import Reading, utc_now
 from minekeras.inference.sinks import Prediction, Sink
 from minekeras.inference.sources import Source
@@ -77,10 +79,12 @@ def _read_lines(descriptor: int, inbox: _Inbox) -> None:
 def read_samples(predictor: Predictor[Any], source: Source, sink: Sink, reading: Reading) -> None:
     """Write each row as soon as its samples have come, until the input ends or is told to stop."""
     listener, inbox, source.live = predictor.listener(source.name), _Inbox(), True
+    backlog = Backlog()
 
     def write(rows: Iterable[dict[str, Any]]) -> None:
         for row in rows:
-            sink.prepare(prediction := Prediction(source, [row | {"clock": utc_now()}]))
+            due = backlog.due(row["end"], time.monotonic())
+            sink.prepare(prediction := Prediction(source, [row | {"clock": utc_now()}], due=due))
             sink.write(prediction)
             source.counts["windows"] += 1
         source.counts["skipped"] = listener.skipped + inbox.skipped

@@ -1,0 +1,1 @@
+"""`monitor`: measurements and alarms from cameras and sensors, published to the plant."""
