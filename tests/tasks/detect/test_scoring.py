@@ -110,7 +110,7 @@ def test_no_two_boxes_nearly_coincide_and_a_lower_threshold_only_adds_boxes(seed
 
 
 def test_a_runner_up_counts_in_average_precision_but_not_in_recall():
-    truth = SimpleNamespace(boxes=np.array([[0.0, 0, 40, 40, 1]]), crowds=np.empty((0, 5)))
+    truth = SimpleNamespace(boxes=np.array([[0.0, 0, 40, 40, 1]]), difficult=(), crowds=np.empty((0, 5)))
     scorer = DetectScorer(NAMES[:2], lambda: 0.25)
     scores = scorer.summarise([scorer.tally(truth, selected([[0, 0, 40, 40, 2, 1]]))])
     assert (scores["map50"], scores["precision"], scores["recall"]) == (1, 0, 0)
