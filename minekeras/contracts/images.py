@@ -13,10 +13,9 @@ from minekeras.imaging.tiles import run_tiled
 from minekeras.io.files import PathLike
 from minekeras.io.images import as_rgb, read_pixels, to_image, to_pixels
 from minekeras.runs.manifest import NOVELTY
-from minekeras.trust.fitness import likely_cause, measure, unfit
+from minekeras.trust.fitness import is_plainly_lit_patch, likely_cause, measure, unfit
 
 Outputs = dict[str, np.ndarray]  # The network's for one image, by name and without their batch axis.
-PATCH_PIXELS = 256**2  # On a smaller image, measures cost a large part of the time and add little to the novelty.
 
 
 class ImagePredictor[R: ImageResult](Predictor[R]):
@@ -44,14 +43,25 @@ class ImagePredictor[R: ImageResult](Predictor[R]):
         """The picture whose fitness is judged: an RGB frame at the size that the network sees, but not filtered."""
         return prepared
 
+    def novelty_limit(self, view: np.ndarray) -> float:
+        """The highest novelty that is trusted."""
+        return self.manifest.trust["novelty"]["threshold"]
+
     def doubt(self, view: np.ndarray, outputs: Outputs, result: R) -> str | None:
         """The reason not to trust the network's `result`, if there is one."""
         trust = self.manifest.trust
-        novel = NOVELTY in outputs and not outputs[NOVELTY].item() <= trust["novelty"]["threshold"]  # Or it is NaN.
-        if NOVELTY in outputs and not novel and view.size < 3 * PATCH_PIXELS:
+        novel = NOVELTY in outputs and not outputs[NOVELTY].item() <= self.novelty_limit(view)  # Or it is NaN.
+        limits = trust.get("limits", {})
+        if NOVELTY in outputs and not novel and is_plainly_lit_patch(view, limits):
             return None
         found = measure(view)
-        return unfit(found, trust.get("limits", {})) or (likely_cause(found, trust.get("usual", {})) if novel else None)
+        return unfit(found, limits) or (likely_cause(found, trust.get("usual", {})) if novel else None)
+
+    def uncertainty(self, outputs: Outputs) -> float:
+        """How unsure the network is, from 0 to 1: by default the mean probability of all but the likeliest class."""
+        if (logits := outputs.get("logits")) is None:
+            return 0.0
+        return float(np.mean(1 - 1 / np.exp(logits - logits.max(axis=-1, keepdims=True)).sum(axis=-1)))
 
     def feed(self, source: PathLike | np.ndarray) -> list[np.ndarray]:
         tile = self.preprocessing.get("tile")

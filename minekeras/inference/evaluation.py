@@ -96,10 +96,22 @@ def unseen_samples(dataset: Dataset[Any], manifest: Manifest | None) -> list[Sam
 def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = None, **options: Any) -> dict[str, Any]:
     """Score on `test/`, else `val/`, else all of `data`, leaving out whatever the model was trained on.
 
-    The scores are of the network's answer on every sample, trusted or not. `trusted_share`, the main score on the
-    trusted samples (such as `trusted_miou`) and the `untrusted` samples' reasons come after them.
+    Args:
+        model: A run folder, an export, or the name of a starter. With `predictions`, the name of a task.
+        data: A labelled data set.
+        predictions: A folder of results, from `predict` or another tool, to score in place of a model.
+        **options: The flags of `predict` that belong to the task or the engine, such as `trust_check=False`.
 
-    With `predictions`, `model` is the name of a task, and the results in that folder are scored instead.
+    Returns:
+        The task's scores of the network's answer on every sample, trusted or not, with a 95% interval for the main
+        one. For a model, also `trusted_share`, the main score on the trusted samples (such as `trusted_miou`), and
+        the number of `untrusted` samples for each reason.
+
+    Example:
+        >>> pairs = minekeras.simulate("enhance", "pairs", count=2)
+        >>> scores = minekeras.evaluate("enhance", pairs)
+        >>> scores["n"], scores["psnr"] > 10
+        (2, True)
     """
     manifest = None
     if predictions is None:

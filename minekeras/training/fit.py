@@ -36,6 +36,7 @@ from minekeras.training.report import SHOWN, write_report
 from minekeras.training.settings import without_folders
 from minekeras.training.state import State
 from minekeras.training.task_model import TaskModel
+from minekeras.training.trust import fit_trust
 from minekeras.training.workers import Workers
 
 
@@ -145,6 +146,8 @@ def _calibrate(job: Job, calibration: Calibration[Any]) -> None:
     It also runs when a finished run is resumed, so an old run gains whatever is added here.
     """
     calibration.calibrate()
+    if not job.bare:
+        job.manifest.trust |= fit_trust(calibration, job.data.scorer)
 
 
 def fit(job: Job) -> None:

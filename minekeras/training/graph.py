@@ -19,6 +19,7 @@ from minekeras.runs.graph import name_outputs, tensor_names
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import task_spec
 from minekeras.trust.graph import with_novelty
+from minekeras.trust.pooling import with_global_pooling
 
 OPSET = 13
 TOLERANCE, ATTEMPTS = 1e-3, 8
@@ -51,7 +52,8 @@ def export_onnx(model: keras.Model, path: Path, probe: list[np.ndarray]) -> None
     """Write the model as ONNX, but only if the file then gives the model's outputs for the inputs `probe`."""
     forward = traced(model)
     with atomic(path) as scratch:
-        scratch.write_bytes(to_onnx(forward, signature(model), tensor_names(model.output_names)).SerializeToString())
+        graph = to_onnx(forward, signature(model), tensor_names(model.output_names))
+        scratch.write_bytes(with_global_pooling(graph).SerializeToString())
         error = parity(OnnxNetwork(scratch, gpu=False), probe, answers(forward, probe), TOLERANCE)
         if error > TOLERANCE:
             raise RuntimeError(f"the ONNX export of {model.name} differs from the Keras model by {error:.2g}")

@@ -1,7 +1,7 @@
 """Calibrating an image model's trust check: what does it get right, and what does such input look like to it?"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -13,16 +13,18 @@ from minekeras.datasets.sample import Sample
 from minekeras.io.images import to_image
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.trust import Trust
+from minekeras.steps.calibration import Calibration
 from minekeras.trust.faults import FAULTS, drift
 from minekeras.trust.fitness import Measures, fit_limits, fit_usual, measure
 from minekeras.trust.graph import choose_taps, feature_model
 from minekeras.trust.mahalanobis import FEWEST_GROUPS, packed
-from minekeras.trust.novelty import Seen, fit_region
+from minekeras.trust.novelty import DARK, LIT, Seen, fit_regions
 
 Degrade = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 SECONDS = 3.0  # For one pass over the training images that are used, by `_pass_seconds`. About a dozen are made.
-FEWEST_VIEWS, MOST_VIEWS, MOST_MEASURED = 24, 1000, 300
+FEWEST_VIEWS, MOST_VIEWS = 24, 1000
 HOLDS = 0.95  # A level of a fault is harmless if the validation score keeps this share.
+_Rows = defaultdict[str, list[tuple[np.ndarray, int]]]  # Features, and the number of their photograph.
 _NOISES = ("noise", "grey noise")
 
 
@@ -67,92 +69,94 @@ class _Views:
 
 
 def _sound_versions(
-    view: np.ndarray, harmless: dict[str, int], degrade: Degrade, rng: np.random.Generator
+    view: np.ndarray, harmless: Mapping[str, int], degrade: Degrade, rng: np.random.Generator
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Versions of a picture that the model should answer, each with the name of its condition."""
 
-    def harmlessly(name: str, image: np.ndarray, most: int = 99) -> np.ndarray:
-        count = min(most, harmless.get(name, 0))
-        return FAULTS[name].apply(image, FAULTS[name].levels[rng.integers(count)], rng) if count else image
+    def harmlessly(names: Sequence[str], most: int = 99) -> np.ndarray:
+        name = names[rng.integers(len(names))]
+        count = min(most, harmless[name])
+        return FAULTS[name].apply(view, FAULTS[name].levels[rng.integers(count)], rng) if count else view
 
-    yield "lit", view
-    yield "lit", drift(harmlessly(str(rng.choice(["dust", "blur"])), view), rng)
-    yield "lit", drift(harmlessly(str(rng.choice(_NOISES)), view, most=1), rng)
-    if any(harmless.get(name, 0) > 1 for name in _NOISES):
-        yield "noisy", harmlessly(str(rng.choice(_NOISES)), view)
-    if harmless.get("dark"):
-        yield from (("dark", harmlessly("dark", view)) for _ in range(2))
+    yield LIT, view
+    yield LIT, drift(harmlessly(("dust", "blur")), rng)
+    yield LIT, drift(harmlessly(_NOISES, most=1), rng)
+    if any(harmless[name] > 1 for name in _NOISES):
+        yield "noisy", harmlessly(_NOISES)
+    if harmless[DARK] > 1:
+        yield from ((DARK, harmlessly([DARK])) for _ in range(2))
     if (degraded := degrade(view, rng)) is not view:
-        yield "dark" if harmless.get("dark", 0) > 2 else "noisy", degraded
+        yield f"{DARK} as in training" if harmless[DARK] == FAULTS[DARK].bearable else "noisy", degraded
 
 
-def _harmful_version(view: np.ndarray, name: str, harmless: int, rng: np.random.Generator) -> np.ndarray:
-    spoil, levels, _ = FAULTS[name]
-    return spoil(view, levels[min(len(levels) - 1, max(1, harmless) + rng.integers(3))], rng)
+def _harmful_versions(
+    view: np.ndarray, harmless: Mapping[str, int], turn: int, rng: np.random.Generator
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Versions just past what the model bears. Each fault has every second turn."""
+    for name, (spoil, levels, _) in list(FAULTS.items())[turn % 2 :: 2]:
+        if worse := levels[max(1, harmless[name]) :][:3]:
+            yield name, spoil(view, worse[rng.integers(len(worse))], rng)
 
 
-def fit_trust(
-    model: keras.Model,
-    predictor: ImagePredictor[Any],
-    training: Sequence[Sample],
-    validation: Sequence[Sample],
-    scorer: Scorer[Any],
-    degrade: Degrade = lambda image, rng: image,
+def _fit_any_scene(
+    views: _Views, samples: Sequence[Sample], validation: Sequence[Sample], scorer: Scorer[Any]
 ) -> Trust:
-    """The manifest's `trust` section for a model, which `predictor` runs. Too few samples give fewer checks.
+    """Limits alone: those of the training samples, with as much noise as the model bears."""
+    rng, found = np.random.default_rng(0), [measure(views.read(sample)[1]) for sample in samples]
+    for name, count in views.harmless(scorer, validation, _NOISES).items():
+        spoil, levels, _ = FAULTS[name]
+        for sample in validation if count else ():
+            found.append(found[0]._replace(noise=measure(spoil(views.read(sample)[1], levels[count - 1], rng)).noise))
+    return Trust(limits=fit_limits(found, len({*map(scorer.unit, samples)}), any_light=True))
+
+
+def fit_trust(calibration: Calibration[Any], scorer: Scorer[Any]) -> Trust:
+    """The manifest's `trust` section for a model of images. Too few samples give fewer checks.
 
     The validation samples tell how much dust, blur, noise and dark the model bears. The training samples, so spoilt
-    and as `degrade` spoilt them in training, then give the statistics of sound input.
+    and as training itself spoilt them, then give the statistics of sound input.
     """
+    model, predictor, degrade = calibration.model, calibration.predictor, calibration.degrade
+    if not isinstance(predictor, ImagePredictor):
+        return Trust()
+    training, validation = calibration.training, calibration.validation
     views, rng = _Views(predictor), np.random.default_rng(0)
     first = views.read(training[0])[1]
     count = float(np.clip(SECONDS / _pass_seconds(model, first), FEWEST_VIEWS, MOST_VIEWS))
-    names = _NOISES if predictor.any_scene else tuple(FAULTS)
-    harmless = views.harmless(scorer, _spread(validation, count / 6), names)
-    if not predictor.any_scene and np.median([degrade(first, rng).mean() for _ in range(5)]) < 0.7 * first.mean():
-        harmless["dark"] = FAULTS["dark"].bearable  # It was trained for the dark, so it must answer there.
+    if predictor.any_scene:
+        return _fit_any_scene(
+            views, _spread(training, min(MOST_VIEWS, 8 * count)), _spread(validation, count / 6), scorer
+        )
+    for_the_dark = np.median([degrade(first, rng).mean() for _ in range(7)]) < 0.7 * first.mean()
+    tried = [name for name in FAULTS if not (name == DARK and for_the_dark)]
+    harmless = {DARK: FAULTS[DARK].bearable} | views.harmless(scorer, _spread(validation, count / 6), tried)
 
-    taps = [] if predictor.any_scene else choose_taps(model)
+    chosen, groups = _spread(training, count), dict[str, int]()
+    taps = choose_taps(model) if len({*map(scorer.unit, chosen)}) >= FEWEST_GROUPS else []
     network = KerasNetwork(feature_model(model, taps)) if taps else None
-    chosen = _spread(training, count if taps else min(MOST_MEASURED, 6 * count))
-    groups: dict[str, int] = {}
-    clean: list[Measures] = []
-    sound: list[Measures] = []
-    rows: dict[str, list[tuple[np.ndarray, int]]] = defaultdict(list)
+
+    def features(view: np.ndarray) -> np.ndarray:
+        return network(*predictor.feed(view))[0][0].astype(float) if network else np.empty(0)
+
+    clean, measured = list[Measures](), list[Measures]()
+    sound, faulty = _Rows(list), _Rows(list)
     for turn, sample in enumerate(chosen * -(-FEWEST_VIEWS // len(chosen))):
         view, group = views.read(sample)[1], groups.setdefault(scorer.unit(sample), len(groups))
         clean.append(measure(view))
-        if not network:  # With no novelty to catch what is worse, the limits stay as near as they can.
-            sound.append(clean[-1])
-            if turn < FEWEST_VIEWS:
-                noisy = [
-                    FAULTS[name].apply(view, FAULTS[name].levels[n - 1], rng)
-                    for name in _NOISES
-                    if (n := harmless[name])
-                ]
-                sound += [clean[-1]._replace(noise=measure(image).noise) for image in noisy]
-            continue
-        versions = list(_sound_versions(view, harmless, degrade, rng))
-        sound += [measure(image) for _, image in versions]
-        versions += [(name, _harmful_version(view, name, harmless[name], rng)) for name in _ALARMS[turn % 2 :: 2]]
-        for name, image in versions:
-            rows[name].append((network(predictor.preprocess(image)[None].astype(np.float32))[0][0], group))
-    if len(groups) < FEWEST_GROUPS:
-        return Trust(limits=fit_limits(sound, len(groups)))
-    trust = Trust(limits=fit_limits(sound, len(groups)), usual=fit_usual(clean))
-    seen = {name: Seen(*map(np.array, zip(*found, strict=True))) for name, found in rows.items()}
-    if regions := _regions(seen):
-        trust["novelty"] = {"threshold": 1.0, "taps": taps, "regions": [packed(region) for region in regions]}
+        for name, image in _sound_versions(view, harmless, degrade, rng):
+            measured.append(measure(image))
+            sound[name].append((features(image), group))
+        for name, image in _harmful_versions(view, harmless, turn, rng) if network else ():
+            faulty[name].append((features(image), group))
+    trust = Trust(limits=fit_limits(measured, len(groups), any_light=False))
+    if network:
+        held = _spread(validation, count / 2)
+        unseen = Seen(np.array([features(views.read(each)[1]) for each in held]), np.array([*map(scorer.unit, held)]))
+        if regions := fit_regions(_as_seen(sound), _as_seen(faulty), unseen):
+            trust["usual"] = fit_usual(clean)
+            trust["novelty"] = {"threshold": 1.0, "taps": taps, "regions": [packed(region) for region in regions]}
     return trust
 
 
-_ALARMS = ("dust", "blur", *_NOISES)
-
-
-def _regions(seen: dict[str, Seen]) -> list[np.ndarray]:
-    """None are of use without that of lit images."""
-    if not (seen and all(np.isfinite(each.features).all() for each in seen.values())):
-        return []
-    faults = [seen[name] for name in _ALARMS]
-    found = [fit_region(seen[name], faults) for name in ("lit", "dark", "noisy") if name in seen]
-    return [] if found[0] is None else [region for region in found if region is not None]
+def _as_seen(rows: _Rows) -> dict[str, Seen]:
+    return {name: Seen(*map(np.array, zip(*found, strict=True))) for name, found in rows.items()}

@@ -8,6 +8,7 @@ import numpy as np
 
 VIEW = 800  # A frame with a longer side is measured on every second pixel, or third, and so on.
 DIM = 32  # In less light, a lack of contrast is not taken for fog.
+_PATCH_PIXELS = 256**2
 _FEWEST_CELLS = 64  # A smaller image may be plain by chance.
 
 BLACK = "black: too dark to show anything: check the lamp and the lens"
@@ -20,7 +21,7 @@ UNFAMILIAR = "unfamiliar: unlike the training images: check the camera's aim and
 
 # What holds for any model, and what training can tighten that to. The scene is not assumed to stay the same.
 LOOSEST = {"light": 3.0, "structure": 1.0, "unclipped": 0.2, "contrast": 0.015, "sharpness": 0.0, "noise": 255.0}
-TIGHTEST = {"light": 6.0, "structure": 2.5, "unclipped": 0.5, "contrast": 0.4, "sharpness": 0.25, "noise": 5.0}
+TIGHTEST = {"light": 6.0, "structure": 2.5, "unclipped": 0.5, "contrast": 0.45, "sharpness": 0.25, "noise": 5.0}
 
 
 class Measures(NamedTuple):
@@ -29,7 +30,7 @@ class Measures(NamedTuple):
     light: float  # The level of the brightest parts.
     structure: float  # The spread of levels over the picture, as a multiple of what noise alone would give.
     unclipped: float  # The share of the picture that is not white.
-    contrast: float  # The spread of levels, with the coarse detail, as a share of their height.
+    contrast: float  # The spread of levels, with the detail, as a share of their height.
     sharpness: float  # Fine detail as a share of coarse detail.
     noise: float  # The deviation of what changes from pixel to pixel.
 
@@ -61,13 +62,14 @@ def measure(image: np.ndarray) -> Measures:
     eighth = _halved(quarter)
     cells = np.sort(_halved(eighth), axis=None)
     low, high = (float(cells[round(share * (len(cells) - 1))]) for share in (0.03, 0.97))
-    chance, coarse = 3.8 * _roughness(quarter) * (len(cells) / quarter.size) ** 0.5, _detail(eighth)
+    chance = 3.8 * _roughness(quarter) * (len(cells) / quarter.size) ** 0.5
+    fine, coarse = _detail(half), _detail(eighth)
     return Measures(
         light=high,
         structure=(high - low) / (chance + 0.2) if len(cells) >= _FEWEST_CELLS else 255,
         unclipped=float(np.searchsorted(cells, 248)) / len(cells),
-        contrast=(high - low + 3 * coarse) / (high + low + 1),
-        sharpness=_detail(half) / (coarse + 0.05),
+        contrast=(high - low + 3 * (coarse + fine)) / (high + low + 1),
+        sharpness=fine / (coarse + 0.05),
         noise=_roughness(grey),
     )
 
@@ -75,8 +77,10 @@ def measure(image: np.ndarray) -> Measures:
 def unfit(found: Measures, limits: Mapping[str, float]) -> str | None:
     """Why a picture cannot be judged, if it is beyond the limits. Noise has a highest value, and the rest a lowest."""
     limits = {**LOOSEST, **limits}
-    if found.light < limits["light"] or (found.light < DIM and found.structure < limits["structure"]):
+    if found.light < DIM and found.structure < limits["structure"]:
         return BLACK
+    if found.light < limits["light"]:
+        return BLACK if found.light < TIGHTEST["light"] else DARK
     if found.unclipped < limits["unclipped"]:
         return BLOWN_OUT
     if found.noise > limits["noise"]:
@@ -86,12 +90,21 @@ def unfit(found: Measures, limits: Mapping[str, float]) -> str | None:
     return BLURRED if found.sharpness < limits["sharpness"] else None
 
 
-def fit_limits(sound: Sequence[Measures], photographs: int) -> dict[str, float]:
-    """Limits a little beyond these pictures, of so many photographs. The fewer those are, the more room is left."""
+def is_plainly_lit_patch(image: np.ndarray, limits: Mapping[str, float]) -> bool:
+    """Whether an image is small, and neither dark nor white. Its measures would cost much and add little to novelty."""
+    return image.size < 3 * _PATCH_PIXELS and limits.get("light", DIM) < cv2.mean(image)[1] < 220
+
+
+def fit_limits(sound: Sequence[Measures], photographs: int, any_light: bool) -> dict[str, float]:
+    """Limits a little beyond these pictures, of so many photographs. The fewer those are, the more room is left.
+
+    With `any_light`, a picture may be far darker than they are, so long as it shows something.
+    """
     room = 1.1 + 6 / photographs
     # Among hundreds, a few may have been spoilt already.
     low, high = (Measures(*np.quantile(sound, share, axis=0, method="nearest").tolist()) for share in (0.004, 0.996))
     limits = {name: min(value / room, TIGHTEST[name]) for name, value in low._asdict().items()}
+    limits["light"] = limits["light"] if any_light else low.light / room
     return limits | {"noise": max(high.noise * room, TIGHTEST["noise"])}
 
 

@@ -36,7 +36,7 @@ def _activates(layer: keras.Layer) -> bool:
 
 
 def choose_taps(model: keras.Model) -> list[str]:
-    """The layers to watch: two early ones, for grain and light, and one halfway to the widest, for what is shown.
+    """The layers to watch: the first three, for grain and light, and one halfway to the widest, for what is shown.
 
     Activated feature maps are preferred to other maps, and those to vectors. The list is empty if there is none.
     """
@@ -46,7 +46,7 @@ def choose_taps(model: keras.Model) -> list[str]:
     if not found:
         return []
     widest = max(range(len(found)), key=lambda index: (wide[found[index]].shape[-1], index))
-    return [found[index].name for index in sorted({0, 2, (2 + widest) // 2}) if index < len(found)]
+    return [found[index].name for index in sorted({0, 1, 2, (2 + widest) // 2}) if index < len(found)]
 
 
 class _Pooled(keras.Layer):
@@ -60,9 +60,10 @@ class _Pooled(keras.Layer):
         means = []
         for x, rectified in zip(taps, self.rectified, strict=True):
             x = x if rectified else ops.relu(x)
-            x = ops.mean(x, axis=(1, 2)) if len(x.shape) == 4 else x
-            means.append(x[:, :CHANNELS] if x.shape[1] > CHANNELS else x)
-        return ops.log(ops.concatenate(means, axis=1) + FLOOR)
+            x = ops.mean(x, axis=(1, 2), keepdims=True) if len(x.shape) == 4 else x
+            means.append(x[..., :CHANNELS] if x.shape[-1] > CHANNELS else x)
+        joined = ops.concatenate(means, axis=-1)
+        return ops.log(ops.reshape(joined, (-1, joined.shape[-1])) + FLOOR)
 
 
 class _Score(keras.Layer):

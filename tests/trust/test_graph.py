@@ -43,7 +43,8 @@ def flat():
 
 
 @pytest.mark.parametrize(
-    ("build", "taps"), [(deep, ["c0", "c2", "c4"]), (sequential, ["only"]), (nested, ["backbone"]), (flat, ["vector"])]
+    ("build", "taps"),
+    [(deep, ["c0", "c1", "c2", "c4"]), (sequential, ["only"]), (nested, ["backbone"]), (flat, ["vector"])],
 )
 def test_the_graph_gives_the_score_of_its_features_after_the_models_own_output(build, taps):
     model = build()

@@ -1,5 +1,6 @@
 """From an image to a `Texture`, or from a whole frame to a map."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from minekeras.tasks.texture.simulator import surface
 
 MAX_MAP_PIXELS = 50_000_000
 MAX_MAP_CLASSES = 255
+LEAST_LIMIT = 0.5  # Of the novelty of a large image, as a share of that of a patch.
 
 
 def prepared(image: np.ndarray, preprocessing: Mapping[str, Any]) -> np.ndarray:
@@ -65,6 +67,11 @@ class TexturePredictor(ImagePredictor[Texture]):
         window = [max(0, side - field) // stride // 2 * 2 + 1 for side in self.preprocessing["frame"]]
         means = np.dstack([cv2.blur(plane, window) for plane in np.moveaxis(outputs["cell_logits"], -1, 0)])
         return Texture(self.classes[odds.argmax()], probabilities, mask_from_logits(means, *pixels.shape[1::-1]))
+
+    def novelty_limit(self, view: np.ndarray) -> float:
+        """Over the area of many patches, the oddities of single ones average out. A map's frame mixes classes."""
+        patches = 1 if self.map else view.size / 3 / math.prod(self.preprocessing["frame"])
+        return super().novelty_limit(view) * max(LEAST_LIMIT, min(1.0, float((patches / 2) ** -0.25)))
 
     def example(self) -> np.ndarray:
         return resize(surface(np.random.default_rng(0), "coal"), *self.preprocessing["frame"])
