@@ -1,14 +1,16 @@
 """Train a starter, and put it into the package.
 
-Usage: python benchmarks/train_starters.py TASK DATA LOL SCRATCH
+Usage: python benchmarks/train_starters.py TASK DATA LOL SCRATCH [trust]
 
-DATA holds `coal-gangue`. LOL holds all 485 training pairs, in `train/low` and `train/normal`.
+DATA holds `coal-gangue`. LOL holds all 485 training pairs, in `train/low` and `train/normal`. With `trust`,
+the weights stay as they are, and only the trust check is fitted again.
 """
 
 import shutil
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from typing import Any
 import numpy as np
 
 import minekeras
+from minekeras.contracts.scanning import scan
 from minekeras.datasets.scenery import mining_face
 from minekeras.io.files import natural_key
 from minekeras.io.images import write_image
@@ -35,15 +38,14 @@ def photographs(data: Path) -> list[Path]:
     return sorted(data.glob("coal-gangue/train/images/*"), key=natural_key)
 
 
-def segment(data: Path, lol: Path, out: Path) -> dict[str, Any]:
-    """The training photographs, with default options."""
+def segment(data: Path, lol: Path, out: Path) -> None:
+    """The training photographs. `texture` cuts its patches from them by their masks."""
     for name in ("images", "masks"):
         copy(data.glob(f"coal-gangue/train/{name}/*"), out / "train" / name)
     copy([data / "coal-gangue/classes.txt"], out)
-    return {}
 
 
-def enhance(data: Path, lol: Path, out: Path) -> dict[str, Any]:
+def enhance(data: Path, lol: Path, out: Path) -> None:
     """All of LOL trains, with well-lit coal and simulated faces to darken. Other darkened coal validates."""
     for name in ("low", "normal"):
         copy(lol.glob(f"train/{name}/*.png"), out / "train" / name)
@@ -52,16 +54,14 @@ def enhance(data: Path, lol: Path, out: Path) -> dict[str, Any]:
         face = mining_face(np.random.default_rng([7, index]), floodlit=True)[0]
         write_image(out / f"train/well-lit/simulated_{index}.png", face)
     copy(photographs(data)[2::8], out / "val")
-    first = minekeras.train("enhance", out, out.parent / "first", minutes=15)
-    return {"init": first, "minutes": 5, "learning_rate": 8e-4}
 
 
-def laser(data: Path, lol: Path, out: Path) -> dict[str, Any]:
+def laser(data: Path, lol: Path, out: Path, frames: int = 2600) -> None:
     """Simulated frames at the working size: a quarter in the drawn roadway, the rest over photographs."""
     backgrounds = out.parent / "backgrounds"
     copy(lol.glob("train/normal/*.png"), backgrounds / "lol")
     copy(photographs(data)[::2], backgrounds / "coal")
-    for split, count, seed in (("train", 2600, 0), ("val", 120, 2)):
+    for split, count, seed in (("train", frames, 0), ("val", 120, 2)):
         minekeras.simulate("laser", out / "drawn", count // 4, seed, force=True, size=608)
         minekeras.simulate(
             "laser", out / "photos", count * 3 // 4, seed + 1, force=True, size=608, backgrounds=backgrounds
@@ -69,22 +69,44 @@ def laser(data: Path, lol: Path, out: Path) -> dict[str, Any]:
         for kind, name in product(("drawn", "photos"), ("images", "masks", "lines")):
             (out / split / name).mkdir(parents=True, exist_ok=True)
             (out / kind / name).rename(out / split / name / kind)
-    return {"minutes": 12}
 
 
-def texture(data: Path, lol: Path, out: Path) -> dict[str, Any]:
-    """Colour patches, cut from the photographs by their masks."""
-    segment(data, lol, out)
-    return {"minutes": 2}
-
-
-if __name__ == "__main__":
-    task, (data, lol, scratch) = sys.argv[1], map(Path, sys.argv[2:])
-    options = {"segment": segment, "enhance": enhance, "laser": laser, "texture": texture}[task](
-        data, lol, scratch / "data"
-    )
-    run = RunFolder(minekeras.train(task, scratch / "data", scratch / "run", **options).path)
+def train(task: str, data: Path, scratch: Path) -> None:
+    """Train a starter anew."""
+    options: dict[str, Any] = {"laser": {"minutes": 12}, "texture": {"minutes": 2}}.get(task, {})
+    if task == "enhance":
+        first = minekeras.train(task, data, scratch / "first", minutes=15)
+        options = {"init": first, "minutes": 5, "learning_rate": 8e-4}
+    run = RunFolder(minekeras.train(task, data, scratch / "run", **options).path)
     copy([run.keras, run.onnx], STARTERS / task)
     manifest = Manifest.read(run.manifest)
     manifest.settings = replace(manifest.settings, init=None)  # A scratch folder means nothing to a user.
     manifest.write(RunFolder(STARTERS / task).manifest)
+
+
+def refit_trust(task: str, data: Path) -> None:
+    """Fit a starter's trust check to the samples that it was trained on, and write its graph again."""
+    from minekeras.networks.calls import KerasNetwork
+    from minekeras.training.graph import publish
+    from minekeras.training.models import load_model
+    from minekeras.training.trust import fit_trust
+
+    run, starter = RunFolder(STARTERS / task), minekeras.load(task, trust_check=False)
+    manifest, model = starter.manifest, load_model(run)
+    dataset = scan(starter.task, data, {}, manifest=manifest)
+    samples = [sample for split in dataset.splits.values() for sample in split]
+    parts = ([each for each in samples if each.name in manifest.split[part]] for part in ("train", "val"))
+    training = starter.task.spec.training_of(manifest.model)
+    calibration = training.calibration(model, starter.with_network(KerasNetwork(model)), *parts)
+    manifest.trust = fit_trust(calibration, starter.task.validator(dataset, manifest))
+    if "novelty" in manifest.trust:
+        publish(model, run, manifest, starter.feed(starter.example()))
+    manifest.files = run.hashes()
+    manifest.write(run.manifest)
+
+
+if __name__ == "__main__":
+    task, (data, lol, scratch), only_trust = sys.argv[1], map(Path, sys.argv[2:5]), sys.argv[5:] == ["trust"]
+    frames = partial(laser, frames=400) if only_trust else laser  # Calibration reads no more.
+    {"segment": segment, "enhance": enhance, "laser": frames, "texture": segment}[task](data, lol, scratch / "data")
+    refit_trust(task, scratch / "data") if only_trust else train(task, scratch / "data", scratch)

@@ -29,7 +29,7 @@ def patches(tmp_path_factory):
     for index in range(48):
         blobs = rng.normal(100, (1, 50)[index % 2], (24, 24)).repeat(2, 0).repeat(2, 1)
         image = np.clip(blobs + index, 0, 255).astype(np.uint8)
-        result = model.predict(image)
+        result = model.predict(image).raw
         if result.probabilities[result.label] > 0.7:
             save(root / ("train" if index < 32 else "val") / result.label / f"{index}.png", image)
     assert len(list(root.glob("*/*"))) == 4
@@ -47,7 +47,8 @@ def test_a_moved_export_is_used_like_its_run(format, patches, tmp_path, monkeypa
     images = [scene(seed, size=size)[0] for seed, size in enumerate([(48, 48), (48, 48), (131, 77), (5, 9)] * 3)]
     with ThreadPoolExecutor(4) as pool:
         for image, found in zip(images, pool.map(model.predict, images), strict=True):
-            assert found.probabilities == pytest.approx(run.predict(image).probabilities, abs=1e-4)
+            assert found.reason == (expected := run.predict(image)).reason
+            assert found.raw.probabilities == pytest.approx(expected.raw.probabilities, abs=1e-4)
     batch = np.array(images[:2] + images[4:5], np.float32)
     for found, expected in zip(model.network(batch), run.network(batch), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3)

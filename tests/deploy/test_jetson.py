@@ -48,8 +48,8 @@ def bundle(made, tmp_path):
 
 
 def same(model, image=IMAGE):
-    expected = minekeras.load("texture").predict(image).probabilities
-    return model.predict(image).probabilities == pytest.approx(expected, abs=1e-4)
+    expected = minekeras.load("texture").predict(image).raw.probabilities
+    return model.predict(image).raw.probabilities == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_onnx_graph_is_fixed_at_the_frame(made):
@@ -181,8 +181,10 @@ def test_the_scripts_run_in_python_3_6(bundle, tmp_path):
     report = json.loads(subprocess.check_output([python, bundle / "runner.py", "--engine", "onnxruntime"]))
     assert report["difference"] < 1e-4 and 0 < report["median_ms"] <= report["p95_ms"]
     flags = ["--out", tmp_path / "out", "--python", python, "--engine", "onnxruntime"]
-    assert run_command("predict", bundle, save(tmp_path / "patch.png", IMAGE), *flags).returncode == 0
-    expected = minekeras.load("texture").predict(IMAGE).probabilities
+    assert (
+        run_command("predict", bundle, save(tmp_path / "patch.png", IMAGE), *flags, "--no-trust-check").returncode == 0
+    )
+    expected = minekeras.load("texture").predict(IMAGE).raw.probabilities
     assert rows(tmp_path / "out")[0]["probabilities"] == pytest.approx(expected, abs=1e-4)
 
 

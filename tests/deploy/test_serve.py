@@ -93,7 +93,7 @@ def test_status_and_metadata_have_tensorflow_servings_shape(server):
 
 def test_each_format_of_predict_gives_the_graphs_numbers(server):
     batch = np.stack([IMAGE, IMAGE[::-1]])
-    (expected,), lists = graph("segment", batch), batch.tolist()
+    (expected, _), lists = graph("segment", batch), batch.tolist()
     for request, key in (
         ({"instances": lists}, "predictions"),
         ({"instances": [{"image": each} for each in lists], "signature_name": "serving_default"}, "predictions"),
@@ -106,7 +106,7 @@ def test_each_format_of_predict_gives_the_graphs_numbers(server):
 
 
 def test_several_outputs_are_named_and_encoded_images_give_the_same(server):
-    logits, cells = graph("texture", [IMAGE, IMAGE[::-1]])
+    logits, cells, _ = graph("texture", [IMAGE, IMAGE[::-1]])
     files = [b64(PNG), b64(encoded(IMAGE[::-1]))]
 
     def ask(**request):

@@ -46,7 +46,7 @@ def test_other_exports_give_the_runs_rows_and_outlive_a_bad_tensor(tmp_path):
     formats = ("onnx", "tflite", "jetson")
     for name in formats:
         minekeras.export("texture", format=name, out=tmp_path / name)
-    with serving("texture", *(tmp_path / name for name in formats)) as server:
+    with serving("texture", *(tmp_path / name for name in formats), "--no-trust-check") as server:
         expected = server.post("/v1/models/texture:upload", data=PNG).json()["probabilities"]
         for name in formats:
             refusal(server.post(f"/v1/models/{name}:predict", json={"inputs": [[[[1, 2, 3]]]]}), 400)

@@ -52,7 +52,7 @@ def test_thin_labels_keep_their_resolution(tmp_path, thickness, expected):
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900, 3), (301, 7, 4), (480, 852, 3)])
 def test_any_size_gives_a_mask_of_that_size(trained, shape):
-    result = minekeras.load(trained).predict(np.full(shape, 128, np.uint8))
+    result = minekeras.load(trained, trust_check=False).predict(np.full(shape, 128, np.uint8))
     assert result.mask.shape == shape[:2]
     assert result.fractions == {name: np.mean(result.mask == i) for i, name in enumerate(result.classes)}
 
