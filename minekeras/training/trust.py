@@ -74,7 +74,7 @@ def _sound_versions(
     """Versions of a picture that the model should answer, each with the name of its condition."""
 
     def harmlessly(names: Sequence[str], most: int = 99) -> np.ndarray:
-        name = names[rng.integers(len(names))]
+        name = names[int(rng.integers(len(names)))]
         count = min(most, harmless[name])
         return FAULTS[name].apply(view, FAULTS[name].levels[rng.integers(count)], rng) if count else view
 

@@ -69,8 +69,13 @@ class TexturePredictor(ImagePredictor[Texture]):
         return Texture(self.classes[odds.argmax()], probabilities, mask_from_logits(means, *pixels.shape[1::-1]))
 
     def novelty_limit(self, view: np.ndarray) -> float:
-        """Over the area of many patches, the oddities of single ones average out. A map's frame mixes classes."""
-        patches = 1 if self.map else view.size / 3 / math.prod(self.preprocessing["frame"])
+        """Over the area of many patches, the oddities of single ones average out.
+
+        A map's frame mixes the classes as no patch does, so its novelty says nothing.
+        """
+        if self.map:
+            return math.inf
+        patches = view.size / 3 / math.prod(self.preprocessing["frame"])
         return super().novelty_limit(view) * max(LEAST_LIMIT, min(1.0, float((patches / 2) ** -0.25)))
 
     def example(self) -> np.ndarray:

@@ -82,7 +82,7 @@ def test_one_class_and_an_unknown_class_are_refused(run, tmp_path):
 
 @pytest.mark.parametrize("shape", [(9, 11), (48, 48), (30, 2000)])
 def test_any_size(run, shape):
-    result = minekeras.load(run).predict(speckle(99, "rock", shape))
+    result = minekeras.load(run, trust_check=False).predict(speckle(99, "rock", shape))
     assert (result.label, sum(result.probabilities.values())) == ("rock", pytest.approx(1))
 
 
@@ -97,7 +97,7 @@ def test_a_map_finds_the_boundary(run, tmp_path):
 def test_one_pass_over_a_frame_gives_each_windows_logits(run):
     model, frame = minekeras.load(run), np.dstack([speckle(0, shape=(96, 96))] * 3)[None].astype(np.float32)
     stride, cells = model.manifest.preprocessing["stride"], model.network(frame)[1]
-    logits, own = model.network(frame[:, 16:64, 32:80])
+    logits, own, _ = model.network(frame[:, 16:64, 32:80])
     window = cells[0, 16 // stride :, 32 // stride :][: own.shape[1], : own.shape[2]]
     np.testing.assert_allclose(window.mean(axis=(0, 1)), logits[0], atol=1e-4)
 
