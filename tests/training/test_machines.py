@@ -115,7 +115,7 @@ def test_two_workers_and_two_devices_update_as_one_does(tmp_path):
                 np.concatenate([array.ravel() for name, array in each.items() if name.endswith(kind)])
                 for each in (first, alone)
             )
-            assert np.linalg.norm(mine - wanted) < 1e-2 * np.linalg.norm(wanted), (task, kind)
+            assert np.linalg.norm(mine - wanted) < 2e-3 * np.linalg.norm(wanted), (task, kind)
 
 
 @pytest.mark.system
