@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from minekeras.console import say
+from minekeras.contracts.spec import CUSTOM
 from minekeras.errors import UserError
 from minekeras.networks.calls import call_model
 from minekeras.runs.graph import Pattern, matches, spelled
@@ -55,11 +56,12 @@ def build(model: keras.Model | Builder | str, manifest: Manifest) -> keras.Model
     offered = {"input_shape": tuple(_open_shape(spec.task().signature(manifest)[0][0]))}
     offered |= spec.training_of(manifest.model).builder_arguments(manifest) | manifest.settings.switches
     signature = inspect.signature(builder)
+    asked = manifest.settings.switches if manifest.model == CUSTOM else {}  # Else the builder itself chose them.
     arguments = {name: value for name, value in offered.items() if name in signature.parameters}
     if any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
-        arguments |= {name: offered[name] for name in ("classes", *manifest.settings.switches) if name in offered}
+        arguments |= {name: offered[name] for name in ("classes", *asked) if name in offered}
     try:
-        signature.bind(**arguments | manifest.settings.switches)
+        signature.bind(**arguments | asked)
     except TypeError as error:
         raise UserError(f"{label(model)}: {error}. A builder may take: {', '.join(offered)}") from None
     keras.utils.set_random_seed(manifest.seed)

@@ -12,6 +12,7 @@ from helpers import scene
 
 import minekeras
 from minekeras import UserError
+from minekeras.tasks.detect.models.decode import detector
 from minekeras.tasks.laser.losses import StructLoss
 from minekeras.training.state import State
 
@@ -81,19 +82,35 @@ def sensors(classes, inputs):
     return keras.Model(raw, keras.layers.Dense(classes)(means))
 
 
+def boxes(classes):
+    return detector(
+        lambda x: [keras.layers.AvgPool2D(n)(x) for n in (8, 16, 32)], [-4] * classes, (None, None, 3), "own"
+    )
+
+
+def painter(classes):
+    inputs = [keras.Input(shape) for shape in ((None, None, 1), (None, None, classes + 3), (classes + 12,))]
+    style = keras.layers.Reshape((1, 1, 3))(keras.layers.Dense(3)(inputs[2]))
+    return keras.Model(inputs, keras.layers.Conv2D(3, 1)(keras.layers.Concatenate()(inputs[:2])) + style)
+
+
 @pytest.mark.parametrize(
     ("task", "model", "options"),
     [
         ("texture", Pooled, {}),
         ("cutting", sensors, {"window": 0.32}),
+        ("detect", boxes, {}),
+        ("generate", painter, {"crop": 32, "inception": "none"}),
         ("enhance", lambda: convolution(), {"crop": 32}),
         ("laser", lambda: convolution(2), {"crop": 32}),
         ("texture", lambda classes: minekeras.create_model("texture", classes=classes, width=4), {}),
     ],
 )
-def test_each_kind_of_builder_trains(task, model, options, tmp_path):
+def test_each_kind_of_builder_trains_and_resumes(task, model, options, tmp_path):
     minekeras.train(task, released(task)[1], tmp_path, model=model, steps=2, batch_size=2, bare=True, **options)
-    assert np.isfinite(State.load(tmp_path / "resume.npz").history[-1]["loss"])
+    minekeras.train(task, released(task)[1], tmp_path, model=model, resume=True, bare=True)
+    row = State.load(tmp_path / "resume.npz").history[-1]
+    assert np.isfinite(row["generator_loss" if task == "generate" else "loss"])
 
 
 @pytest.mark.parametrize(
