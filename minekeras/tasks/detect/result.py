@@ -39,11 +39,17 @@ class Detections(ImageResult):
     @property
     def boxes(self) -> list[dict[str, Any]]:
         """Each box's `label`, `score` and `xyxy`, as plain data."""
-        columns = self.labels, self.scores.astype(float).round(5).tolist(), self.xyxy.astype(float).round(2).tolist()
-        return [{"label": label, "score": score, "xyxy": xyxy} for label, score, xyxy in zip(*columns, strict=True)]
+        return self._listed(np.c_[self.xyxy, self.indices, self.scores])
+
+    def _listed(self, table: np.ndarray) -> list[dict[str, Any]]:
+        columns = table[:, 4].astype(int).tolist(), table[:, 5].round(5).tolist(), table[:, :4].round(2).tolist()
+        return [
+            {"label": self.classes[i], "score": score, "xyxy": xyxy} for i, score, xyxy in zip(*columns, strict=True)
+        ]
 
     def answer(self) -> Row:
-        return {"boxes": self.boxes, "counts": self.counts}
+        others = {"runners_up": self._listed(self.runners_up)} if len(self.runners_up) else {}
+        return {"boxes": self.boxes, "counts": self.counts, **others}
 
     def _blanks(self) -> dict[str, Any]:
         emptied = {name: getattr(self, name)[:0] for name in ("xyxy", "scores", "indices", "runners_up")}

@@ -95,12 +95,15 @@ class DetectScorer(Scorer[BoxedImage]):
     def stored_results(self, folder: Path) -> Callable[[BoxedImage], Detections]:
         index_of = class_finder(self.classes)
 
-        def parse(row: dict[str, Any]) -> Detections:
-            values = [[*box["xyxy"], box["score"], index_of(box["label"])] for box in row["boxes"]]
-            table = np.array(values, float).reshape(len(values), 6)
-            if not np.isfinite(table).all():
+        def table(boxes: list[dict[str, Any]]) -> np.ndarray:
+            values = [[*box["xyxy"], index_of(box["label"]), box["score"]] for box in boxes]
+            if not np.isfinite(numbers := np.array(values, float).reshape(len(values), 6)).all():
                 raise ValueError("a number is not finite")
-            return Detections(table[:, :4], table[:, 4], table[:, 5].astype(int), self.classes)
+            return numbers
+
+        def parse(row: dict[str, Any]) -> Detections:
+            given, others = table(row["boxes"]), table(row.get("runners_up", []))
+            return Detections(given[:, :4], given[:, 5], given[:, 4].astype(int), self.classes, runners_up=others)
 
         rows = StoredRows(folder, parse, "and boxes that each have label, score and xyxy")
         return lambda sample: rows.one(sample.name, sample.image)
