@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from minekeras.workflows.compare import compare
     from minekeras.workflows.datasets import check, simulate
     from minekeras.workflows.demo import demo
+    from minekeras.workflows.frames.run import frames
     from minekeras.workflows.reproduce.run import reproduce
     from minekeras.workflows.tools import tool
 
@@ -41,6 +42,7 @@ __all__ = [
     "demo",
     "evaluate",
     "export",
+    "frames",
     "list_models",
     "load",
     "load_keras",
@@ -62,6 +64,7 @@ _HOMES = {
     "demo": "workflows.demo",
     "evaluate": "inference.evaluation",
     "export": "deploy.exports.run",
+    "frames": "workflows.frames.run",
     "list_models": "tasks",
     "load": "inference.loading",
     "load_keras": "training.library",

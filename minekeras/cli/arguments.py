@@ -12,9 +12,10 @@ from minekeras.deploy.monitor.options import MONITOR_OPTIONS
 from minekeras.deploy.server.options import SERVE_OPTIONS
 from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS
-from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
+from minekeras.inference.options import ENGINE_OPTIONS, LABELS, TRUST_CHECK
 from minekeras.tasks import TASKS, task_spec
 from minekeras.training.settings import SETTING_OPTIONS, TRAINER_OPTIONS
+from minekeras.workflows.frames.options import FRAMES_OPTIONS
 from minekeras.workflows.reproduce.options import REPRODUCE_OPTIONS, papers, task_options
 
 _MODEL = "a run folder, or the name of a starter model"
@@ -96,8 +97,15 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
     _add_common(sub, "simulation", (COUNT, SEED))
     add_task_options(sub, lambda spec: spec.simulate_options)
 
+    sub = command("frames", "pick the frames that are worth labelling")
+    sub.add_argument("inputs", metavar="INPUT", nargs="+", help="videos, streams, cameras, images or folders")
+    _add_output(sub, "--out", "where to write images/, unlabelled/ and a contact sheet", required=True)
+    sub.add_argument("--model", metavar="MODEL", help=f"prefer what this model distrusts or is unsure of: {_LOADABLE}")
+    _add_common(sub, "picking", FRAMES_OPTIONS)
+
     sub = command("check", "report what a data set holds and what is wrong with it", task=True)
     sub.add_argument("data", metavar="DATA")
+    sub.add_argument("--model", metavar="MODEL", help=f"also list the labels that it most disagrees with: {_LOADABLE}")
     add_task_options(sub, lambda spec: spec.data_options)
 
     sub = command("train", "train a model and write a run folder", task=True)
@@ -123,6 +131,7 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
     sub = command("predict", "predict into DIR/results.jsonl and pictures", model=_LOADABLE)
     sub.add_argument("inputs", metavar="INPUT", nargs="*", help="files, folders, videos, cameras or streams")
     _add_output(sub, "--out", "where to write", required=True)
+    _add_common(sub, "labelling", (LABELS,))
     _add_common(sub, "videos and live input", LIVE_OPTIONS)
 
     sub = command("export", "write a model for another runtime, and check it")

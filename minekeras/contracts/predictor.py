@@ -28,6 +28,7 @@ class Predictor[R: Result](ABC):
     """A network with its preprocessing, its post-processing and its trust check. Threads may share it."""
 
     takes: Literal["image", "recording"] | None = None  # None: it makes its results from whole numbers.
+    proposes_labels = False  # Whether its masks or boxes can start a data set of its own task.
     run: RunFolder  # The folder that `minekeras.load` opened.
 
     def __init__(self, task: Task[Any], manifest: Manifest, network: Engine, options: Mapping[str, Any]) -> None:

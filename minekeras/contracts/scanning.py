@@ -11,6 +11,7 @@ from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import near_copies
 from minekeras.errors import UserError
+from minekeras.io.annotations.marks import is_uncorrected
 from minekeras.io.depth import DEPTHS, USUAL_DEPTHS, guessed_depth
 from minekeras.io.files import PathLike, passed_over
 from minekeras.io.images import IMAGE_SUFFIXES
@@ -37,11 +38,26 @@ def scan(
     dataset = task.scan(root, choose, options, manifest)
     known = {*(task.suffixes or IMAGE_SUFFIXES), *_DESCRIBING}
     dataset.problems[:0] = passed_over(root, lambda path: path.suffix.lower() in known)
+    _set_apart_uncorrected(dataset)
     if not any(dataset.splits.values()):
         cause = f" {len(dataset.problems)} left out; the first is {dataset.problems[0]}" if dataset.problems else ""
         raise UserError(f"{root}: no usable labelled samples for {task.spec.name}.{cause}")
     _choose_depth(dataset, options.get("bit_depth"), manifest)
     return dataset
+
+
+def _set_apart_uncorrected(dataset: Dataset[Any]) -> None:
+    """A model's own labels may train. They would only flatter a score, so they never validate or test."""
+    for split, samples in dataset.splits.items():
+        found = {each.name: each for each in samples if is_uncorrected(getattr(each, "annotation", None))}
+        dataset.uncorrected += found
+        if split in ("train", "all"):
+            dataset.sources |= {sample.digest for sample in found.values()}
+        elif found:
+            samples[:] = [sample for sample in samples if sample.name not in found]
+            dataset.problems += [
+                f"{name}: is model-labelled and was never corrected, so it is left out" for name in found
+            ]
 
 
 def _choose_depth(dataset: Dataset[Any], given: int | None, manifest: Manifest | None) -> None:
@@ -101,6 +117,8 @@ def split_warnings(task: Task[Any], dataset: Dataset[Any], settings: Settings) -
     """The `lacking_classes` of the split that training would make, or why it could make none."""
     try:
         training, validation = training_samples(dataset), stated_validation(dataset)
+        if not validation and {sample.name for sample in training} <= set(dataset.uncorrected):
+            raise UserError("no label has been corrected, so none can validate")
         if not validation:
             training, validation = task.hold_out(training, dataset.sources, settings)
     except UserError as error:
@@ -129,6 +147,7 @@ def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:
         **({"splits_from": dataset.splits_from} if dataset.splits_from else {}),
         **dataset.preprocessing,
         "splits": {name: {"n": len(found), **task.describe(found, dataset)} for name, found in dataset.splits.items()},
+        **({"never_corrected": len(dataset.uncorrected)} if dataset.uncorrected else {}),
         "problems": dataset.problems,
         "near_copies": copies,
     }

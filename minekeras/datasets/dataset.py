@@ -22,7 +22,8 @@ class Dataset[S: Sample]:
     problems: list[str]  # Each names a file and what is wrong; such files are left out.
     labels: dict[str, Any] = field(default_factory=dict)  # How the labels were read; kept in the manifest.
     extra: list[S] = field(default_factory=list)  # Made-up samples: they train, and never validate.
-    sources: set[str] = field(default_factory=set)  # Hashes of the samples that those were made from.
+    sources: set[str] = field(default_factory=set)  # Hashes of the samples that may train but not validate.
+    uncorrected: list[str] = field(default_factory=list)  # Names of the samples that only a model has labelled.
     bit_depth: int | None = None  # Of its 16-bit images, if it has any.
     splits_from: dict[str, str] = field(default_factory=dict)  # Where each split is stated.
     classes_from: str = ""  # What names the classes.

@@ -86,7 +86,10 @@ def scored_split(present: Collection[str]) -> str:
 def unseen_samples(dataset: Dataset[Any], manifest: Manifest | None) -> list[Sample]:
     """The samples to score: those of the scored split that the model was not trained on."""
     split, trained_on = scored_split(dataset.splits), manifest.trained_on if manifest else set()
-    samples = [sample for sample in dataset.splits[split] if sample.digest not in trained_on]
+    uncorrected = set(dataset.uncorrected)
+    if uncorrected and all(sample.name in uncorrected for sample in dataset.splits[split]):
+        raise UserError(f"{dataset.root}: nothing to score, as no label of the model's has been corrected")
+    samples = [each for each in dataset.splits[split] if each.digest not in trained_on and each.name not in uncorrected]
     if not samples:
         cause = "the model was trained on every sample" if dataset.splits[split] else f"{split} has no usable sample"
         raise UserError(f"{dataset.root}: nothing to score, as {cause}")

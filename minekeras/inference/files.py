@@ -20,6 +20,7 @@ from minekeras.errors import UserError
 from minekeras.inference.live.options import LIVE_OPTIONS, Reading
 from minekeras.inference.live.retention import Retention
 from minekeras.inference.loading import for_workers, load
+from minekeras.inference.options import LABELS
 from minekeras.inference.readers import read_files, read_streams
 from minekeras.inference.sinks import PictureFiles, Prediction, RowFile, Sinks, Summary
 from minekeras.inference.sources import Source, as_texts, find_sources
@@ -102,7 +103,7 @@ def predict(
         inputs: Files, folders, videos, cameras and streams. One that fails gets a row with its `error`.
         out: The folder to write.
         force: Write into a folder that is not empty. The user's own files and live rows are never replaced.
-        **options: The command's other flags, such as `seconds=60`, `mqtt=URL` or `trust_check=False`.
+        **options: The command's other flags, such as `seconds=60`, `labels="labelme"` or `trust_check=False`.
 
     Returns:
         The path of the rows, the errors, and how many rows were untrusted for each reason.
@@ -113,8 +114,8 @@ def predict(
         >>> done.results.name, done.rows, done.untrusted
         ('results.jsonl', 2, {})
     """
-    given = {option.name: options.pop(option.name, None) for option in LIVE_OPTIONS}
-    how = checked_options(given, LIVE_OPTIONS, "predict")
+    given = {option.name: options.pop(option.name, None) for option in (*LIVE_OPTIONS, LABELS)}
+    how = checked_options(given, (*LIVE_OPTIONS, LABELS), "predict")
     if is_address(os.fspath(model)):
         raise UserError(f"{without_secrets(os.fspath(model))}: is a URL. Name the model first, and then the inputs")
     loaded = load(model, **options)
@@ -125,6 +126,10 @@ def predict(
         [each for each in sources if each.kind == "file"],
         [each for each in sources if each.kind != "file"],
     )
+    if (labels := how.pop("labels", None)) and not loaded.proposes_labels:
+        raise UserError(f"--labels: a {loaded.manifest.task} model gives no masks or boxes to correct")
+    if labels and streams:
+        raise UserError(f"{streams[0].name}: --labels takes images. Pick them from a video with `minekeras frames`")
     lives = [source for source in streams if not isinstance(source.place, Path)]
     address = Address.parse(how.pop("mqtt"), BROKERS) if "mqtt" in how else None
     keep, video = how.pop("keep", None), how.pop("video", None)
@@ -136,6 +141,10 @@ def predict(
         _name_lives(lives, sources, folder.path)
         for_rows, for_pictures = _retentions(folder.path, len(lives), keep)
         summary, broker = sinks.add(Summary()), None
+        if labels:
+            from minekeras.inference.proposals import Proposals
+
+            sinks.add(Proposals(folder.path, labels, loaded.classes))
         sinks.add(PictureFiles(folder, for_pictures))
         results = sinks.add(RowFile(folder, RESULTS, for_rows)).path
         if address:  # After the file, so that a row is on disk before it is published.
@@ -162,7 +171,8 @@ def predict(
 
     if broker and broker.loss:
         summary.fail(f"{broker.loss}. They are in {results}")
-    _advise(summary, loaded)
+    if not labels:  # Proposals are there to be corrected, so distrust is no news.
+        _advise(summary, loaded)
     facts = results, done, summary.errors, summary.rows, dict(summary.untrusted.most_common())
     if not streams:
         return Predictions(*facts)

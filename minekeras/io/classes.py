@@ -20,6 +20,7 @@ EXPORTED_CLASS_FILES = (
     "_darknet.labels",
     "label_colors.txt",
 )  # Roboflow's and CamVid's.
+BACKGROUND = "background"
 IGNORE_NAME = "__ignore__"
 
 _NUMBERED = re.compile(r"([0-9]+)[\s:,;=]+(\D.*)")
@@ -117,3 +118,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     for name in names:
         spellings.setdefault(name_key(name), name)
     return list(spellings.values())
+
+
+def is_background(name: str) -> bool:
+    """Whether this is a usual name for the class of everything else."""
+    return name_key(name).strip("_") in (BACKGROUND, "bg", "unlabeled", "unlabelled", "背景")

@@ -11,12 +11,12 @@ from minekeras.concurrency.parallel import survey
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.geometry.lines import Line, clipped
 from minekeras.io.annotations.shapes import Annotation
-from minekeras.io.classes import name_key
+from minekeras.io.classes import is_background, name_key
 from minekeras.io.files import by_key, child, only, reading
 from minekeras.io.text import read_json
 from minekeras.tasks.laser.result import CLASSES
 from minekeras.tasks.segment import data as masks
-from minekeras.tasks.segment.coding import Coding, is_background
+from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.layouts import mask_layout
 from minekeras.tasks.segment.masks import IGNORE
 

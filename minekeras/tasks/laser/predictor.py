@@ -45,6 +45,7 @@ def _guide(logits: np.ndarray) -> np.ndarray:
 class LaserPredictor(ImagePredictor[Beams]):
     """Finds beams in the network's output, and fits their lines in the frame itself."""
 
+    proposes_labels = True
     any_scene = True
 
     def __init__(self, task: Task[Any], manifest: Manifest, network: Engine, options: Mapping[str, Any]) -> None:

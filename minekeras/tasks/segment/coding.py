@@ -8,18 +8,12 @@ import cv2
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.classes import IGNORE_NAME, ClassEntry, distinct, hex_colour, name_key
+from minekeras.io.classes import BACKGROUND, IGNORE_NAME, ClassEntry, distinct, hex_colour, is_background, name_key
 from minekeras.io.files import natural_key
 from minekeras.tasks.segment.masks import IGNORE, MAX_CLASSES, Mark, RawMask
 
-BACKGROUND = "background"
 _BLACK, _WHITE, _VOC_VOID = "#000000", "#ffffff", "#e0e0c0"
 _DARK = 32  # Grey levels below this are too dark to have been meant as colours.
-
-
-def is_background(name: str) -> bool:
-    """Whether this is a usual name for the class of everything else."""
-    return name_key(name).strip("_") in (BACKGROUND, "bg", "unlabeled", "unlabelled", "背景")
 
 
 def _voc_colour(index: int) -> str:

@@ -17,10 +17,10 @@ from minekeras.errors import UserError
 from minekeras.io.annotations.labelme import image_path, read_labelme
 from minekeras.io.annotations.painting import is_outline
 from minekeras.io.annotations.shapes import Annotation, Shape
-from minekeras.io.classes import EXPORTED_CLASS_FILES, ClassEntry, distinct, read_classes
+from minekeras.io.classes import BACKGROUND, EXPORTED_CLASS_FILES, ClassEntry, distinct, is_background, read_classes
 from minekeras.io.files import digest, only
 from minekeras.io.images import read_image, survey_image
-from minekeras.tasks.segment.coding import BACKGROUND, Coding, decide, is_background
+from minekeras.tasks.segment.coding import Coding, decide
 from minekeras.tasks.segment.layouts import mask_files, mask_layout
 from minekeras.tasks.segment.masks import Mark, RawMask, paint_mask, read_mask
 

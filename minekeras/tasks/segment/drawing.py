@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from minekeras.imaging.palette import NAMED_COLOURS, class_colours
-from minekeras.tasks.segment.coding import is_background
+from minekeras.io.classes import is_background
 from minekeras.tasks.segment.masks import IGNORE
 
 _LINE = (255, 235, 0)

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from minekeras.errors import UserError
-from minekeras.io.classes import name_key
-from minekeras.tasks.segment.coding import is_background
+from minekeras.io.classes import is_background, name_key
 
 TOLERANCE = 0.5  # Pixels by which a polyline may leave the traced boundary.
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))

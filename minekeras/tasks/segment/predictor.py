@@ -36,6 +36,8 @@ def describe_mask(mask: np.ndarray, classes: list[str], pair: tuple[int, int]) -
 class SegmentPredictor(ImagePredictor[Segmentation]):
     """Scales a frame to the working size, runs the network, and scales its logits back."""
 
+    proposes_labels = True
+
     def __init__(self, task: Task[Any], manifest: Manifest, network: Engine, options: Mapping[str, Any]) -> None:
         super().__init__(task, manifest, network, options)
         self.pair = interface_classes(self.classes, self.preprocessing["interface"])

@@ -18,12 +18,12 @@ from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import image_signature, scene_of
 from minekeras.datasets.statements import Layout
 from minekeras.errors import UserError
-from minekeras.io.classes import class_name, name_key, read_columns
+from minekeras.io.classes import class_name, is_background, name_key, read_columns
 from minekeras.io.files import child, children, digest, natural_key
 from minekeras.io.images import is_grey, read_image, survey_image
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.segment import data as masks
-from minekeras.tasks.segment.coding import Coding, is_background
+from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.layouts import has_outlines, mask_layout
 
 PATCH = 48

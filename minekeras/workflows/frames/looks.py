@@ -7,9 +7,10 @@ import numpy as np
 
 from minekeras.datasets.splits import image_signature
 from minekeras.imaging.scaling import resize, shrink
+from minekeras.trust.fitness import BLACK, measure, unfit
 
 _VIEW, _SIDE = 640, 96
-_DARK, _FLAT, _WHITE = 12, 0.02, 0.8  # A level, a contrast, and a share of the pixels.
+_DARK = 12  # The level of the brightest parts, below which nothing can be made out.
 _LIT = 60  # The level of the brightest parts from which more light does not help whoever draws the labels.
 
 
@@ -21,7 +22,7 @@ class Look:
     content: np.ndarray  # Its layout, colours and texture. A small shift of the camera barely changes it.
     sharpness: float  # Fine detail as a share of coarse detail.
     light: float  # From 0 to 1.
-    flaw: str | None  # Why nobody could label it.
+    flaw: str | None  # The code of why nobody could label it.
 
     @property
     def quality(self) -> float:
@@ -38,15 +39,11 @@ def look_at(image: np.ndarray) -> Look:
     view = shrink(image, _VIEW)
     grey, small = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY).astype(np.float32), resize(view, _SIDE, _SIDE)
     quarter = resize(grey, *(max(1, side // 4) for side in grey.shape[::-1]))
-    fine, coarse = _detail(grey), _detail(quarter)
+    fine, coarse = _detail(resize(grey, *(max(1, side // 2) for side in grey.shape[::-1]))), _detail(quarter)
     colours = np.log(small + np.float32(8))
     levels = colours.mean(axis=2)
     bright = float(np.exp(np.quantile(levels, 0.995))) - 8
-    flaws = {
-        "dark": bright < _DARK,
-        "blown out": np.mean(small.min(axis=2) > 245) > _WHITE,
-        "blank": cv2.GaussianBlur(levels, (0, 0), 1.5).std() < _FLAT,
-    }
+    flaw = BLACK if bright < _DARK else unfit(measure(view), {})
 
     def cells(plane: np.ndarray, side: int) -> np.ndarray:
         return cv2.resize(plane, (side, side), interpolation=cv2.INTER_AREA).ravel() / side
@@ -59,7 +56,7 @@ def look_at(image: np.ndarray) -> Look:
     return Look(
         image_signature(small).astype(np.float32),
         content,
-        max(edges[0], 0.01) / max(edges[1], 0.05),
+        max(edges[0], 0.01) / (max(edges[1], 0) + 1),
         min(1.0, bright / _LIT),
-        next((name for name, found in flaws.items() if found), None),
+        flaw and flaw.partition(":")[0],
     )

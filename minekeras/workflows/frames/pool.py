@@ -10,8 +10,9 @@ from minekeras.datasets.splits import NEAR_COPY
 from minekeras.workflows.frames.looks import Look
 
 _BETTER = 1.05  # A frame replaces its near-copy only if it is this much better, which saves writing files.
-_SAME_CONTENT = 0.03
-_BLURRED = 0.45  # Of the median sharpness.
+_SAME, _SHAKEN = 0.045, 0.085  # Distances of content: of one view, and of one that the camera shifted by up to 1%.
+_SHAKEN_LIKENESS = 0.75  # What such a shift leaves of the signatures' likeness.
+_BLURRED = 0.55  # Of the usual sharpness, or of 1, which is that of a sharp photograph.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +46,26 @@ class Pool:
             self._slots = [None] * (self._size + 1)
             self._signatures = np.zeros((self._size + 1, len(look.signature)), np.float32)
             self._contents = np.full((self._size + 1, len(look.content)), np.inf, np.float32)
-        apart = np.linalg.norm(self._contents - look.content, axis=1)
-        copies = np.flatnonzero((self._signatures @ look.signature >= NEAR_COPY) | (apart < _SAME_CONTENT))
+        distances = np.linalg.norm(self._contents - look.content, axis=1)
+        likeness = self._signatures @ look.signature
+        shaken = (distances < _SHAKEN) & (likeness > _SHAKEN_LIKENESS)
+        copies = np.flatnonzero((likeness >= NEAR_COPY) | (distances < _SAME) | shaken)
         if any(look.quality < _BETTER * self._quality(slot) for slot in copies):
             return
         for slot in copies:
             self._drop(slot)
-            apart[slot] = np.inf
+            distances[slot] = np.inf
         if len(self.candidates) == self._size:
             first, second = np.unravel_index(self._distances.argmin(), self._distances.shape)
-            if apart.min() > self._distances[first, second]:
+            if distances.min() > self._distances[first, second]:
                 worse = min(first, second, key=self._quality)
-            elif look.quality < _BETTER * self._quality(worse := apart.argmin()):
+            elif look.quality < _BETTER * self._quality(worse := distances.argmin()):
                 return
             self._drop(worse)
-            apart[worse] = np.inf
+            distances[worse] = np.inf
         free = self._slots.index(None)
         self._slots[free], self._signatures[free], self._contents[free] = keep(free), look.signature, look.content
-        self._distances[free] = self._distances[:, free] = apart
+        self._distances[free] = self._distances[:, free] = distances
 
     def _quality(self, slot: np.intp) -> float:
         held = self._slots[slot]
@@ -76,7 +79,7 @@ class Pool:
 def sharp(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Those that are not much more blurred than is usual among them."""
     usual = np.quantile([each.look.sharpness for each in candidates] or [0], 0.6)
-    return [each for each in candidates if each.look.sharpness >= _BLURRED * usual]
+    return [each for each in candidates if each.look.sharpness >= _BLURRED * min(usual, 1)]
 
 
 def most_varied(candidates: Sequence[Candidate], weights: Sequence[float], count: int) -> list[Candidate]:

@@ -24,7 +24,7 @@ from minekeras.imaging.scaling import shrink
 from minekeras.imaging.tags import tag
 from minekeras.inference.live.frames import open_frames
 from minekeras.inference.loading import load
-from minekeras.inference.sources import Source, image_sources
+from minekeras.inference.sources import Source, find_sources
 from minekeras.io.capture import Frame, Frames
 from minekeras.io.files import PathLike
 from minekeras.io.images import encode_image, read_image, write_image
@@ -126,14 +126,17 @@ def _keep(view: _View, image: np.ndarray, look: Look, scratch: Path, slot: int) 
     return Candidate(f"{view.name}.jpg", look, file)
 
 
+def _doubts(model: ImagePredictor[Any], image: np.ndarray) -> tuple[bool, float]:
+    """Whether the model distrusts a frame, and how unsure of it it is."""
+    return not model.predict(image).trusted, model.uncertainty(model.forward(model.preprocess(image)))
+
+
 def _weights(candidates: Sequence[Candidate], model: ImagePredictor[Any] | None) -> list[float]:
     """Clear frames count more, and up to nine times more if the model distrusts them and is unsure of them."""
     quality = np.array([each.look.quality for each in candidates])
     weights = np.minimum(quality / np.median(quality), 1)
     if model:
-        outcomes = attempt_each(lambda each: model.doubt(read_image(each.file)), candidates)
-        doubts = [(False, 0) if isinstance(each, UserError) else each for each in outcomes]
-        untrusted, unsure = np.array(doubts, float).T
+        untrusted, unsure = np.array([_doubts(model, read_image(each.file)) for each in candidates], float).T
         weights *= (1 + 2 * untrusted) * (1 + 2 * unsure / max(unsure.max(), 1e-6))
     return list(weights)
 
@@ -183,9 +186,9 @@ def frames(
     """
     checked_options({"count": count, "unlabelled": unlabelled, "seconds": seconds}, FRAMES_OPTIONS, "frames")
     judge = None if model is None else load(model)
-    if judge and not isinstance(judge, ImagePredictor):
+    if judge is not None and not isinstance(judge, ImagePredictor):
         raise UserError(f"--model {model}: is a {judge.manifest.task} model, which takes no images")
-    if not (sources := image_sources(inputs)):
+    if not (sources := find_sources(inputs, None)):
         raise UserError("name at least one video, stream or folder")
     paths = [source.place for source in sources if isinstance(source.place, Path)]
     pool, flaws, errors, seen = Pool(count + max(unlabelled, 2 * count, 100)), Counter[str](), list[str](), 0
