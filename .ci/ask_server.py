@@ -13,6 +13,7 @@ with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         url = next(match[0] for line in server.stderr if (match := re.search(r"http://\S+", line)))
         assert b"<script>" in urlopen(url, timeout=60).read()
         row = json.load(urlopen(f"{url}v1/models/segment:upload", Path(sys.argv[1]).read_bytes(), timeout=60))
-        assert abs(sum(row["fractions"].values()) - 1) < 1e-6
+        assert not row["trusted"]  # The starter knows laboratory lumps, and this is a simulated face.
+        assert abs(sum(row["guess"]["fractions"].values()) - 1) < 1e-6
     finally:
         server.kill()

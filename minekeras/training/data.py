@@ -74,7 +74,8 @@ def _prepare(task: Task[Any], dataset: Dataset[Any], manifest: Manifest) -> tupl
         training, validation = task.hold_out(training, set(manifest.inherited), manifest.settings)
     training = [*training, *(sample for sample in validation if sample.digest in dataset.sources)]
     if not (validation := [sample for sample in validation if sample.digest not in dataset.sources]):
-        raise UserError(f"{dataset.root}: the extra data was made from every sample, so none can validate. Add a val/")
+        cause = "no label has been corrected" if dataset.uncorrected else "the extra data was made from every sample"
+        raise UserError(f"{dataset.root}: {cause}, so none can validate. Add a val/")
     manifest.classes, manifest.labels = dataset.classes, dataset.labels
     manifest.preprocessing = task.plan(training, dataset, manifest.model, manifest.settings) | dataset.preprocessing
     training += dataset.extra
