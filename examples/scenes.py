@@ -138,7 +138,7 @@ class Roadway:
         depth = dz / np.maximum(np.maximum(np.abs(dx) / 2500, np.abs(dy) / 1900), 1e-5)
         walls = np.exp(0.25 * smooth_noise(rng, dx.shape, width / 20, width / 20, 4)) * (1 + 0.5 * (depth % 1200 < 120))
         light = (walls * 0.03 / (1 + (depth / 12_000) ** 2) + 0.004)[..., None] * np.float32([1, 0.95, 0.9])
-        level, radius = rng.uniform(0.25, 1.5), rng.uniform(4, 8)
+        level, radius = np.exp(rng.uniform(np.log(0.05), np.log(2))), rng.uniform(4, 8)
         for beam_x, beam_y in (np.asarray(beams) - (x, y)).tolist():
             miss, reach = (dx * beam_y - dy * beam_x) / across, dz * (dx * beam_x + dy * beam_y) / across**2
             near = np.nonzero((np.abs(miss) < 300) & (reach > 0) & (reach < 40_000))

@@ -13,7 +13,7 @@ import numpy as np
 from minekeras.geometry.lines import Line
 
 MOST_BEAMS, MOST_LINES = 6, 8
-_FINEST = 0.02  # Pixels. No line is taken to be surer than this.
+_FINEST = 0.008  # Pixels. No line is taken to be surer than this.
 _SLACK, _SIGMAS = 1.0, 4  # A line fits if its ends are within these pixels and standard errors.
 _BEARING = np.radians(2)  # Assignments that are further off than this are not worth refining.
 _NUDGES = np.diag([1e-2, 1e-2, 1e-6, 1e-6, 1e-6])

@@ -181,7 +181,7 @@ class Feed(Sink):
             if source.kind == "file":
                 self._read_file(source, number)
             else:
-                read(self.input.predictor, source, self, Reading(self._pace.stop))
+                read(self.input.predictor, source, self, Reading(self._pace.stop, progress=False))
         except UserError as error:
             self._fail(str(error))
         except Exception:  # Whatever it is, the other inputs go on.

@@ -38,7 +38,7 @@ def _every_frame(video: Frames, predict: Callable[..., Prediction], source: Sour
 
     with closing(video):
         outcomes = attempt_each(predict, takewhile(wanted, video))
-        for outcome in counted(outcomes, source.stem, int(min(video.length, how.frames))):
+        for outcome in counted(outcomes, source.stem, int(min(video.length, how.frames)) if how.progress else 0):
             if isinstance(outcome, UserError):
                 raise outcome
             sink.write(outcome)

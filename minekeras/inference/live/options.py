@@ -34,6 +34,7 @@ class Reading:
     frames: float = math.inf
     seconds: float = math.inf
     pictures: bool = False
+    progress: bool = True  # Whether a file shows a bar.
 
     def timer(self) -> Callable[[], bool]:
         """A function that tells whether a live input, begun now, should go on."""
