@@ -72,7 +72,11 @@ class Process:
         self.frozen = freeze
         self.child.send_signal(signal.SIGSTOP if freeze else signal.SIGKILL)
         time.sleep(seconds)
-        self.child.send_signal(signal.SIGCONT) if freeze else self.child.wait()
+        if freeze:
+            self.child.send_signal(signal.SIGCONT)
+            time.sleep(0.5)  # For what it still holds to come out.
+        else:
+            self.child.wait()
         self.frozen = False
 
 
@@ -90,7 +94,8 @@ class Watch:
                 self.shown.add((name, round(value, 6)))
                 if (old := age(name, value, now)) > self.oldest[key := f"{output} {name.partition('.')[0]}"]:
                     self.oldest[key] = round(old, 2)
-                    print(time.strftime("%X"), key, f"{old:.2f}", flush=True) if old > 3 else None
+                    if old > 3:
+                        print(time.strftime("%X"), key, f"{old:.2f}", flush=True)
 
     def see_json(self, output: str, state: dict[str, Any], now: float) -> None:
         values = state["values"].items()
@@ -116,7 +121,7 @@ def connected(port: int) -> Client:
     return client
 
 
-def observe(watch: Watch, ports: dict[str, int], rows: list[dict[str, Any]], broker: Process) -> None:
+def observe(watch: Watch, ports: dict[str, int], rows: list[dict[str, Any]], running: dict[str, Process]) -> None:
     """Start a client of each output, and the drum's sensor."""
     plc, subscriber, sensor = Plc(ports["modbus"], rows), connected(ports["mqtt"]), connected(ports["mqtt"])
     held: dict[str, Any] = {}
@@ -142,7 +147,8 @@ def observe(watch: Watch, ports: dict[str, int], rows: list[dict[str, Any]], bro
 
     def mqtt() -> None:  # What a screen shows that keeps the last message for as long as it is connected.
         if subscriber.is_connected() and held:
-            watch.see_json("mqtt held, broker frozen" if broker.frozen else "mqtt held", held["state"], time.time())
+            hung = [f", {name} frozen" for name in ("broker", "monitor") if running[name].frozen]
+            watch.see_json("".join(["mqtt held", *hung]), held["state"], time.time())
 
     def sense() -> None:
         times = np.arange(held_until[0] + 1, (last := int(time.time() * 50)) + 1) / 50
@@ -187,7 +193,7 @@ def main(out: Path, minutes: float) -> None:
     running = {name: Process(words, out / f"{name}.txt") for name, words in arguments.items()}
     watch, upsets, rng, memory, rows = Watch(), Counter[str](), random.Random(0), [], set[str]()
     try:
-        observe(watch, ports, minekeras.monitor(site, map=True)["map"], running["broker"])
+        observe(watch, ports, minekeras.monitor(site, map=True)["map"], running)
         began = time.monotonic()
         while (share := (time.monotonic() - began) / 60 / minutes) < 1:
             for _ in range(rng.randint(8, 20)):

@@ -6,8 +6,8 @@ import pytest
 from minekeras.inference.live.backlog import Backlog
 
 
-def ages(own, arrivals):
-    backlog = Backlog()
+def ages(own, arrivals, opened=None):
+    backlog = Backlog(opened)
     return np.array([now - backlog.due(stamp, now) for stamp, now in zip(own, arrivals, strict=True)])
 
 
@@ -15,6 +15,10 @@ def test_what_was_held_back_is_as_old_as_it_is():
     own = np.arange(200) / 10
     arrivals = np.where(own < 5, own, np.maximum(own, 12 + (own - 5) / 4))
     assert ages(own, arrivals + 1000) == pytest.approx(arrivals - own, abs=1e-6)
+
+
+def test_frames_that_waited_while_the_stream_was_opened_are_old():
+    assert ages([0, 0.1, 6, 6.1], [6, 6, 6, 6.1], opened=0) == pytest.approx([6, 5.9, 0, 0])
 
 
 @pytest.mark.parametrize("true_step", [0.01, 0.041, 0.2, 3])

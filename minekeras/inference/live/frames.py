@@ -1,5 +1,6 @@
 """The reader of videos, cameras and video streams."""
 
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -81,6 +82,7 @@ def predict_frame(
 def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: Reading) -> None:
     """Predict every frame of a file, or the newest frames of a camera or stream until told to stop."""
     assert source.place is not None
+    opened = time.monotonic()
     video = (connect := partial(open_frames, source.place, predictor.preprocessing.get("bit_depth")))()
     source.live, source.rate = video.endless, float(video.rate)
     frozen = FrozenCheck() if source.live and predictor.checks_trust else None  # A file may show a still scene.
@@ -93,6 +95,6 @@ def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: 
 
     if source.live:
         say(f"watching {source.name}")
-        _newest_frames(Newest(video, connect), predict, source, sink, reading)
+        _newest_frames(Newest(video, connect, opened), predict, source, sink, reading)
     else:
         _every_frame(video, predict, source, sink, reading)

@@ -18,17 +18,17 @@ _PAUSES = (0.5, 1, 2, 3)  # Seconds between attempts to reconnect; the last repe
 class Newest:
     """Holds one frame. Frames are numbered and timed as they arrive, on through reconnections."""
 
-    def __init__(self, first: Frames, reopen: Callable[[], Frames]) -> None:
+    def __init__(self, first: Frames, reopen: Callable[[], Frames], opened: float) -> None:
         self._name, self._reopen = first.name, reopen
         self._waiting: tuple[Frame, str, float] | None = None
         self._change, self._closed = threading.Condition(), threading.Event()
         self._received, self._origin, self._failures = 0, 0.0, 0
         self.reconnects = 0
-        self._thread = threading.Thread(target=self._run, args=(first,), daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(first, opened), daemon=True)
         self._thread.start()
 
-    def _read(self, source: Frames) -> None:
-        backlog = Backlog()
+    def _read(self, source: Frames, opened: float) -> None:
+        backlog = Backlog(opened)
         with closing(source):
             for frame in source:
                 if self._closed.is_set():
@@ -45,16 +45,16 @@ class Newest:
                 self._received += 1
         raise UserError(f"{self._name}: has stopped sending")
 
-    def _run(self, source: Frames | None) -> None:
+    def _run(self, source: Frames | None, opened: float) -> None:
         while not self._closed.is_set():
             try:
-                self._read(source or self._reopen())
+                self._read(source or self._reopen(), opened)
             except UserError as error:
                 if not (self._failures or self._closed.is_set()):
                     say(f"warning: {error}; reconnecting")
                 self._closed.wait(_PAUSES[min(self._failures, len(_PAUSES) - 1)])
                 self._failures += 1
-            source = None
+            source, opened = None, time.monotonic()
 
     def take(self, timeout: float) -> tuple[Frame, str, float] | None:
         """The newest frame not yet taken, the time of day at which it came, and when it was due. Or None."""
