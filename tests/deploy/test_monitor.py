@@ -148,6 +148,14 @@ def test_a_frame_of_another_size_is_not_measured_with_the_old_plane(tmp_path, mo
     ]
 
 
+def test_a_probability_is_that_of_the_region(tmp_path):
+    model, measure = released("texture")[0], {"rock": {"probability": "rock"}}
+    given = face(tmp_path, str(model), [30], measure=measure, region=[[10, 20], [73, 20], [73, 83], [10, 83]])
+    patch = np.asarray(Image.open(tmp_path / "frames/0.png"))[20:84, 10:74]
+    rock = minekeras.load(model, trust_check=False).predict(patch).probabilities["rock"]
+    assert run(tmp_path, {"face": given})[0]["values"]["rock"] == pytest.approx(rock, abs=1e-6)
+
+
 def test_check_map_and_draw_write_no_log(tmp_path, model):
     given = face(tmp_path, model, [9], region=[[20, 20], [100, 20], [100, 80], [20, 80]])
     site = write_site(tmp_path, {"face": given}, alarms={"high": {"value": "face.rock", "above": 0.5}})

@@ -84,9 +84,10 @@ class Feed(Sink):
         self.input, self._board, self._records, self._pace = given, board, records, pace
         cameras = sum(each.predictor.takes == "image" for each in board.site.inputs.values())
         self._keeper = FrameKeeper(records, given.name, board.site.frame_bytes / max(1, cameras))
+        self._reading = Reading(pace.stop, progress=False, crop=given.view.crop)
         self._counts = {f"{given.name}.{each.name}": each for each in given.measures if isinstance(each, Count)}
         for name, count in self._counts.items():
-            count.total = records.totals.get(name, 0)
+            count.total = records.totals.setdefault(name, 0)
         self.newest: tuple[Prediction, float] | None = None  # A frame, and when it expires.
         self.errors: list[str] = []  # Of files. A live input is tried again instead.
         self._said, self._until, self._turn = "", -math.inf, -math.inf
@@ -101,7 +102,7 @@ class Feed(Sink):
         self._said = message
 
     def _measure(self, prediction: Prediction, row: Row, seconds: float) -> tuple[Values, dict[str, str]]:
-        if prediction.image is not None:
+        if prediction.image is not None and not self.input.view.crops:
             self.input.view.fit(*prediction.image.shape[1::-1])
         values, notes = Values(), {}
         for measure in self.input.measures:
@@ -166,7 +167,7 @@ class Feed(Sink):
         assert isinstance(path, Path)
         predictor, source.rate = self.input.predictor, self.input.rate
         if predictor.takes == "image":
-            prediction = predict_frame(predictor, source, Frame(number, 0, partial(read_image, path)))
+            prediction = predict_frame(predictor, source, Frame(number, 0, partial(read_image, path)), self._reading)
         else:
             prediction = Prediction(source, list(predictor.predict(path).rows()))
         prediction.rows = [row | {"file": path.name} for row in prediction.rows]
@@ -181,7 +182,7 @@ class Feed(Sink):
             if source.kind == "file":
                 self._read_file(source, number)
             else:
-                read(self.input.predictor, source, self, Reading(self._pace.stop, progress=False))
+                read(self.input.predictor, source, self, self._reading)
         except UserError as error:
             self._fail(str(error))
         except Exception:  # Whatever it is, the other inputs go on.
@@ -198,8 +199,6 @@ class Feed(Sink):
                 remote = not given.files and given.sources[0].place is not None
                 again = bool(remote and (self._said or given.sources[0].live)) or (given.repeat and bool(given.files))
                 if again and self._said:
-                    if isinstance(self._pace, Replay):
-                        return
                     self._pace.sleep_until(time.monotonic() + RETRY_S)
         finally:
             self._board.ended.add(given.name)

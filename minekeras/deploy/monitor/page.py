@@ -47,7 +47,8 @@ class StatusPage:
         prediction, until = newest
         assert prediction.image is not None
         size = prediction.image.shape[1], prediction.image.shape[0]
-        picture = feed.input.view.draw(shrink(prediction.draw(), PICTURE_SIDE), size, labelled=False)
+        picture, view = shrink(prediction.draw(), PICTURE_SIDE), feed.input.view
+        picture = picture if view.crops else view.draw(picture, size, labelled=False)
         return f"data:image/jpeg;base64,{base64.b64encode(encode_image(picture, '.jpg', 75)).decode()}", until
 
     def _pictures(self, _request: Request) -> Response:

@@ -65,7 +65,7 @@ class Records:
 
     def count(self, name: str, total: int) -> None:
         """Keep a total. It is on disk before it is published, so that a restart never sets it back."""
-        if self.totals.get(name, 0) != total or "the totals" in self.faults:
+        if self.totals[name] != total or "the totals" in self.faults:
             with self._lock, self.writing("the totals"):
                 self.totals[name] = total
                 with atomic(self.folder / TOTALS, recorded=False) as scratch:

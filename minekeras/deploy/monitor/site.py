@@ -147,7 +147,9 @@ def _input(name: str, entry: Entry, out: Path) -> Input:
     if not measures:
         raise fields["measure"].mistake("is empty")
     if "region" in fields and any(measure.needs == "probabilities" for measure in measures):
-        raise fields["region"].mistake("a probability is of the whole frame, so it cannot have a region")
+        if any(measure.needs != "probabilities" for measure in measures):
+            raise fields["region"].mistake("with a region, a probability needs an input of its own")
+        view.crops = True
     stale_s, rate = number(fields, "stale_s", 0, 0.05), number(fields, "rate", 0, 0.001, 1000)
     return Input(
         name, predictor, sources, view, measures, stale_s, rate, "repeat" in fields and fields["repeat"].flag()

@@ -33,6 +33,7 @@ class View:
         self.plane: Plane | None = None
         self.lines: dict[str, np.ndarray] = {}  # Measures add theirs.
         self.size = tuple(map(int, fields["frame"].pair(1, 10**5))) if "frame" in fields else None
+        self.crops = False  # Whether the model is given only the region's box. Its results then have no places.
         self.visible = np.empty((0, 0), np.uint8)  # 1 inside the region, once a frame has come.
         if self.region is not None and cv2.contourArea(self.region.astype(np.float32)) < 1:
             raise fields["region"].mistake("encloses nothing. List its corners in order around it")
@@ -63,7 +64,17 @@ class View:
         visible = np.full((height, width), self.region is None, np.uint8)
         if self.region is not None:
             cv2.fillPoly(visible, [self.region.round().astype(np.int32)], (1,))
-        self.visible = visible
+        if not visible.any():
+            raise Misfit(f"the frames are {width}x{height}, and the region lies outside them")
+        self.visible, self._box = visible, cv2.boundingRect(visible)
+
+    def crop(self, image: np.ndarray) -> np.ndarray:
+        """The part of a frame that the model is given."""
+        if not self.crops:
+            return image
+        self.fit(*image.shape[1::-1])
+        left, top, width, height = self._box
+        return np.ascontiguousarray(image[top : top + height, left : left + width])
 
     def holds(self, point: np.ndarray) -> bool:
         """Whether a point lies in the region."""

@@ -65,10 +65,10 @@ def _newest_frames(
 
 
 def predict_frame(
-    predictor: Predictor[Any], source: Source, frame: Frame, frozen: FrozenCheck | None = None, pictures: bool = False
+    predictor: Predictor[Any], source: Source, frame: Frame, reading: Reading, frozen: FrozenCheck | None = None
 ) -> Prediction:
     """The prediction for one frame of a source."""
-    image = frame.rgb()
+    image = reading.crop(frame.rgb())
     try:
         result = predictor.predict(image)
     except UserError as error:
@@ -76,7 +76,7 @@ def predict_frame(
     if frozen and (reason := frozen.see(image, frame.time)) and result.trusted:
         result = result.withheld(reason)
     rows = [{"frame": frame.number, "time": round(frame.time, 6), **row} for row in result.rows()]
-    return Prediction(source, rows, result.pictures(image, "saved" if pictures else "none"), result, image)
+    return Prediction(source, rows, result.pictures(image, "saved" if reading.pictures else "none"), result, image)
 
 
 def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: Reading) -> None:
@@ -88,7 +88,7 @@ def read_frames(predictor: Predictor[Any], source: Source, sink: Sink, reading: 
     frozen = FrozenCheck() if source.live and predictor.checks_trust else None  # A file may show a still scene.
 
     def predict(frame: Frame, due: float | None = None, **fields: Any) -> Prediction:
-        prediction = predict_frame(predictor, source, frame, frozen, reading.pictures)
+        prediction = predict_frame(predictor, source, frame, reading, frozen)
         prediction.rows, prediction.due = [row | fields for row in prediction.rows], due
         sink.prepare(prediction)
         return prediction

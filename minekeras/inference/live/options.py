@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from minekeras.concurrency.stopping import Stop
 from minekeras.contracts.options import Option
@@ -28,13 +29,14 @@ LIVE_OPTIONS = (
 
 @dataclass(frozen=True)
 class Reading:
-    """When a reader ends, and whether it makes pictures."""
+    """When a reader ends, and what it does with frames."""
 
     stop: Stop
     frames: float = math.inf
     seconds: float = math.inf
     pictures: bool = False
     progress: bool = True  # Whether a file shows a bar.
+    crop: Callable[[Any], Any] = lambda image: image  # The part of a frame that the model is given.
 
     def timer(self) -> Callable[[], bool]:
         """A function that tells whether a live input, begun now, should go on."""
