@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -110,12 +110,13 @@ def test_opcua_has_status_codes_and_units_and_is_read_only(site):
             read = await client.read_attributes([nodes[name] for name in ("drum.rock", "face.roof", "alarms.in_rock")])
             assert [each.StatusCode.name for each in read] == ["BadNoCommunication"] * 2 + ["BadNoData"]
             assert [each.Value.Value for each in read] == [None] * 3
-            unit = await (await nodes["face.roof"].get_child("0:EngineeringUnits")).read_value()
+            unit = await (await nodes["face.roof"].get_child_from_string("0:EngineeringUnits")).read_value()
             assert (unit.UnitId, unit.DisplayName.Text) == (5066068, "mm")  # As the OPC Foundation's table has it.
-            for change in (nodes["drum.rock"].write_value(0.5), client.delete_nodes([nodes["drum.rock"]])):
-                with pytest.raises(ua.UaStatusCodeError):
-                    outcome = await change
-                    outcome[1][0].check()
+            with pytest.raises(ua.UaStatusCodeError):
+                await nodes["drum.rock"].write_value(0.5, ua.VariantType.Double)
+            with suppress(ua.UaStatusCodeError):
+                await client.delete_nodes([nodes["heartbeat"]])
+            assert await nodes["heartbeat"].read_value() > 0
 
     asyncio.run(use())
 
@@ -161,6 +162,25 @@ def test_mqtt_leaves_nothing_good_behind(tmp_path, version, end):
         assert received()[-1]["values"] == {"drum.rock": gone | {"unit": ""}}
         assert process.wait() == {"SIGKILL": -9, "SIGTERM": 130}[end]
         assert retained(broker) == ["site/status offline"]
+
+
+@pytest.mark.system
+def test_online_does_not_outlive_a_power_cut_in_a_broker_that_keeps_messages(tmp_path):
+    (port,), settings = free_ports(1), tmp_path / "mosquitto.conf"
+    lines = f"listener {port} 127.0.0.1", "allow_anonymous true", "user root", "persistence true", "autosave_interval 1"
+    settings.write_text("\n".join([*lines, "autosave_on_changes true", ""]))
+    broker, database = [program("mosquitto"), "-c", settings], tmp_path / "mosquitto.db"
+    site = write_site(tmp_path, {"drum": drum(tmp_path)}, outputs={"mqtt": f"mqtt://127.0.0.1:{port}/site"})
+    with (
+        running(command("monitor", site), stdin=subprocess.PIPE),
+        running(broker, cwd=tmp_path),
+    ):  # The broker goes first.
+        wait_for(lambda: database.exists() and b"online" in database.read_bytes())
+    time.sleep(6)
+    with running(broker, cwd=tmp_path):
+        wait_for(lambda: answers(port))
+        words = [program("mosquitto_sub"), "-h", "127.0.0.1", "-p", str(port), "-t", "site/#", "-W", "1"]
+        assert subprocess.run(words, capture_output=True).stdout == b""
 
 
 @pytest.mark.system
