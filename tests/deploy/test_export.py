@@ -159,15 +159,28 @@ def test_a_mistake_writes_nothing(options, message, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.fixture(scope="module")
+def unwatched(tmp_path_factory):
+    """The texture starter without its novelty, to which the drawn patches are foreign."""
+    from minekeras.training.graph import publish
+    from minekeras.training.models import load_model
+
+    model = minekeras.load(shutil.copytree(STARTERS / "texture", tmp_path_factory.mktemp("unwatched") / "run"))
+    model.manifest.trust = {}
+    publish(load_model(model.run), model.run, model.manifest, model.feed(model.example()))
+    model.manifest.write(model.run.manifest)
+    return model.run.path
+
+
 @pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=pytest.mark.system)])
-def test_int8_is_judged_on_validation_and_never_opens_test(format, patches, tmp_path, capsys, monkeypatch):
+def test_int8_is_judged_on_validation_and_never_opens_test(format, unwatched, patches, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("minekeras.deploy.exports.int8.TIMING_SECONDS", 0)
     data = shutil.copytree(patches, tmp_path / "data")
     save(data / "test" / "a class that the model lacks" / "0.png", scene(0)[0])
-    exported = minekeras.export("texture", tmp_path / "out", format, int8=True, data=data)
+    exported = minekeras.export(unwatched, tmp_path / "out", format, int8=True, data=data)
     scores, file = minekeras.evaluate(exported, patches), exported.path / f"model.{format}"
     assert (exported.int8["n"], exported.int8["score_after"]) == (scores["n"], scores["macro_f1"])
-    assert file.stat().st_size < 0.45 * (STARTERS / "texture/model.onnx").stat().st_size
+    assert file.stat().st_size < 0.45 * (unwatched / "model.onnx").stat().st_size
     assert "float32: macro_f1 1.0000" in capsys.readouterr().err
 
 
