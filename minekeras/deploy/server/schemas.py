@@ -94,7 +94,7 @@ class Model(BaseModel):
     model: str = Field(description="The architecture, such as lite")
     classes: list[str] = Field(description="In the order of their indices")
     upload: Literal["image", "recording"] | None = Field(description="What :upload takes: image, recording or null")
-    suffixes: list[str] = Field(description="Of the files that it takes")
+    suffixes: list[str] = Field(description="The usual ones of the files that it takes")
     rows: int = Field(description="How many rows it has answered with")
     untrusted: dict[str, int] = Field(description="How many of them were untrusted, by the code of the reason")
 

@@ -24,7 +24,7 @@ MAX_ROWS = 200_000
 MAX_NUMBER = 2**31 - 1
 _LONGEST_CALL = 1000  # Bytes.
 _NOT_IN_NAMES = r'[<>:"|?*\x00-\x1f]|^\.'
-_WINDOWS_DEVICES = r"(?i)(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *\..*"
+_WINDOWS_DEVICES = r"(?i)(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?"
 
 
 def _run(network: Engine, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -79,9 +79,6 @@ class Uploads:
         folder.mkdir()
         for name, content in files:
             path = folder / re.sub(_NOT_IN_NAMES, "_", name)
-            if path.suffix.lower() not in self.suffixes:
-                kinds = " ".join(sorted(self.suffixes))
-                raise UserError(f"{name}: a recording's name must end in one of {kinds}. Give it as ?name=")
             if os.name == "nt" and re.fullmatch(_WINDOWS_DEVICES, path.name):
                 raise UserError(f"{name}: is the name of a device on Windows")
             if path.exists():

@@ -1,23 +1,16 @@
 """A text table whose lines are still arriving. It is read by the rules of a file, but a bad line stops nothing."""
 
-import io
+import csv
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from minekeras.errors import UserError
 from minekeras.io.files import reading
-from minekeras.io.signals.clocks import is_time_name
-from minekeras.io.signals.columns import HEAD_LINES, MAX_LINE, Group, find_groups, read_cells, take
+from minekeras.io.signals.cells import read_cells
+from minekeras.io.signals.columns import HEAD_LINES, MAX_LINE, Table
 from minekeras.io.signals.dialect import Dialect, sniff, split_line
 from minekeras.io.signals.sensor import Columns
-
-
-def _cells(lines: list[str], dialect: Dialect) -> pd.DataFrame:
-    chunk: pd.DataFrame = read_cells(io.StringIO("\n".join(lines) + "\n"), dialect)
-    return chunk
 
 
 class ArrivingTable:
@@ -29,7 +22,7 @@ class ArrivingTable:
         self._name, self._header_for, self._complain = Path(name), header_for, complain
         self._head, self._lines = min(head, HEAD_LINES), list[str]()
         self._dialect: Dialect | None = None
-        self._groups: list[Group] = []
+        self._table: Table | None = None
         self._passed = 0  # Lines of the body.
 
     def read(self, lines: list[str], last: bool = False) -> Iterator[Columns]:
@@ -41,9 +34,10 @@ class ArrivingTable:
             elif len(self._lines) >= self._head or last:
                 self._tell(patient=not last and len(self._lines) < HEAD_LINES)
                 self._head = min(2 * len(self._lines), HEAD_LINES)
-        if self._dialect and self._lines:
+        if self._dialect and self._table and self._lines:
             lines, self._lines = self._lines, []
-            yield from self._body(lines, self._dialect)
+            self._body(lines, self._dialect, self._table)
+            yield from self._table.drain()
 
     def _tell(self, patient: bool) -> None:
         """Settle the dialect and the time columns. While `patient`, a doubt is left for more lines to clear up."""
@@ -59,12 +53,9 @@ class ArrivingTable:
         if patient and len(sound) < 2:
             return
         with reading(self._name, "a table"):
-            groups = find_groups(_cells(sound, dialect), dialect)
-        used = {column for group in groups for column in (group.time, *group.columns)}
-        numbers = (column for column, kind in enumerate(dialect.kinds) if kind == "number" and column not in used)
-        if patient and any(is_time_name(dialect.names[column]) for column in numbers):  # It has yet to tick.
-            return
-        self._dialect, self._groups, self._lines = dialect, groups, body
+            table = Table(dialect, read_cells("\n".join(sound) + "\n", dialect), self._name)
+        if table.is_settled or not patient:
+            self._dialect, self._table, self._lines = dialect, table, body
 
     def _too_long(self) -> str:
         self._complain(f"{self._name}: a line is over the limit of {MAX_LINE:,} characters")
@@ -74,26 +65,18 @@ class ArrivingTable:
         names = iter(self._header_for(dialect.kinds.count("number")))
         return [next(names) if kind == "number" else "" for kind in dialect.kinds]
 
-    def _parse(self, lines: list[str], dialect: Dialect) -> list[Columns]:
-        chunk = _cells(lines, dialect)
-        if not chunk.index.equals(pd.RangeIndex(len(lines))):  # pandas makes an index of a first line's extra cells.
-            raise ValueError
-        chunk.index += self._passed
-        groups = [replace(group, values=bytearray(), times=bytearray(), flaws={}) for group in self._groups]
-        take(chunk, groups, dialect, self._name)
-        return [group.taken(dialect) for group in groups]
-
-    def _body(self, lines: list[str], dialect: Dialect) -> Iterator[Columns]:
+    def _body(self, lines: list[str], dialect: Dialect, table: Table) -> None:
         """Lines that fail together are halved, until the bad one is alone."""
         try:
-            found = self._parse(lines, dialect)
-        except (UserError, ValueError, IndexError) as error:
+            cells = read_cells("\n".join(lines) + "\n", dialect)
+            if len(cells[0]) != len(lines):  # A quote has joined lines.
+                raise ValueError
+            table.add(cells, dialect.first_line + self._passed)
+        except (UserError, ValueError, csv.Error) as error:
             if len(lines) > 1:
-                yield from self._body(lines[: len(lines) // 2], dialect)
-                yield from self._body(lines[len(lines) // 2 :], dialect)
+                self._body(lines[: len(lines) // 2], dialect, table)
+                self._body(lines[len(lines) // 2 :], dialect, table)
                 return
             place = f"{self._name}: line {dialect.first_line + self._passed + 1}"
             self._complain(str(error) if isinstance(error, UserError) else f"{place} does not fit the table")
-            found = []
         self._passed += len(lines)
-        yield from found

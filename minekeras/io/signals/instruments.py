@@ -4,21 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from minekeras.errors import UserError
 from minekeras.io.limits import check_values
-from minekeras.io.signals.clocks import is_time_name, looks_like_time, time_scale
+from minekeras.io.signals.arrays import epoch, from_arrays, joined, read_hdf5, read_matlab
 from minekeras.io.signals.sensor import Clock, Columns, numbered_channels
-from minekeras.io.signals.tables import read_table
+from minekeras.io.signals.tables import read_parquet, read_table
 from minekeras.io.text import open_text, read_text
 
+TEXTS = (".csv", ".tsv", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xls")
-_RATE_NAMES = ("fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency")
 
 
 def _text(path: Path) -> list[Columns]:
@@ -53,26 +51,6 @@ def _sound(path: Path) -> list[Columns]:
     return [Columns(numbered_channels(values.shape[1]), values, rate=float(rate))]
 
 
-def _joined(channels: list[Columns]) -> list[Columns]:
-    """Join neighbouring single channels that share their timing."""
-    groups: list[list[Columns]] = []
-    for each in channels:
-        first = groups[-1][0] if groups else None
-        same = first and (first.rate, first.start, len(first.values)) == (each.rate, each.start, len(each.values))
-        if first and same and np.array_equal(first.times, each.times):  # type: ignore[arg-type]
-            groups[-1].append(each)
-        else:
-            groups.append([each])
-    return [
-        replace(
-            group[0],
-            channels=[name for each in group for name in each.channels],
-            values=np.concatenate([each.values for each in group], axis=1, dtype=np.float32),
-        )
-        for group in groups
-    ]
-
-
 def _lvm_channels(segment: dict[str, Any], layout: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, float]]:
     """Each channel's name, values, times and time step."""
     names, data = segment["Channel names"], segment["data"]
@@ -101,9 +79,8 @@ def _lvm(path: Path) -> list[Columns]:
     stamp = re.fullmatch(r"(\d+):(\d+):([\d.]+)", content[0].get("Time", [""])[0].replace(",", "."))
     start = float(np.array(stamp.groups(), float) @ (3600, 60, 1)) if stamp else 0.0
     clock: Clock = "day" if stamp else "own"
-    return _joined(
-        [Columns([name], values[:, None], start + times, clock=clock) for name, (values, times) in whole.items()]
-    )
+    units = dict(zip(whole, filter(None, content[0].get("Y_Unit_Label", ())), strict=False))
+    return joined([Columns([name], y[:, None], start + t, clock=clock, units=units) for name, (y, t) in whole.items()])
 
 
 def _tdms(path: Path) -> list[Columns]:
@@ -117,75 +94,42 @@ def _tdms(path: Path) -> list[Columns]:
                 if not (step := channel.properties.get("wf_increment")):
                     vectors[channel.name] = channel[:]
                     continue
-                start = float(_epoch(channel.properties.get("wf_start_time", np.datetime64(0, "s"))))
+                start = float(epoch(channel.properties.get("wf_start_time", np.datetime64(0, "s"))))
                 clock: Clock = "epoch" if start > 0 else "own"  # LabVIEW writes 1904 for "no date".
                 start = max(start, 0) + channel.properties.get("wf_start_offset", 0)
                 values = channel[:].astype(np.float32)[:, None]
-                channels.append(Columns([channel.name], values, None, float(f"{1 / step:.9g}"), start, clock))
-            found += _joined(channels) + _arrays(vectors)
+                rate, units = float(f"{1 / step:.9g}"), {channel.name: str(channel.properties.get("unit_string", ""))}
+                channels.append(Columns([channel.name], values, None, rate, start, clock, units=units))
+            found += joined(channels) + from_arrays(vectors)
     return found
 
 
-def _epoch(stamps: Any) -> Any:
-    return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+Reader = Callable[[Path], list[Columns]]
 
-
-def _arrays(arrays: dict[str, np.ndarray], rate: float | None = None) -> list[Columns]:
-    """Named arrays as sensors. A time vector times those of its length; a matrix may have time as its first column."""
-
-    def as_time(name: str, values: np.ndarray) -> tuple[np.ndarray, Clock] | None:
-        if values.dtype.kind == "M":
-            return _epoch(values), "epoch"
-        values = values.astype(float)
-        scale = time_scale(name, values) if looks_like_time(values) else None
-        return (values * scale[0], scale[1]) if scale else None
-
-    vectors = {name: array for name, array in arrays.items() if array.ndim == 1}
-    clocks = {name: as_time(name, a) for name, a in vectors.items() if is_time_name(name) or a.dtype.kind == "M"}
-    by_length = {len(timed[0]): timed for timed in clocks.values() if timed}
-    found = []
-    for name, array in ((name, array) for name, array in arrays.items() if name not in clocks):
-        values = array[:, None] if array.ndim == 1 else array.T if array.shape[0] < array.shape[1] else array
-        timed = by_length.get(len(values))
-        if not timed and array.ndim == 2 and (timed := as_time("", values[:, 0])):
-            values = values[:, 1:]
-        # A matrix's columns are numbered; its own name is added only if other arrays need telling apart.
-        prefix = f"{name}." if len(arrays) - len(clocks) > 1 else ""
-        names = [name] if array.ndim == 1 else [prefix + each for each in numbered_channels(values.shape[1])]
-        times, clock = timed or (None, "own")
-        found.append(Columns(names, values, times, rate, clock=clock))
-    return _joined(found)
-
-
-def _matlab(path: Path) -> list[Columns]:
-    from scipy.io import loadmat
-
-    try:
-        with path.open("rb") as file:
-            content = loadmat(file, simplify_cells=True)
-    except NotImplementedError:
-        raise UserError(f"{path}: is a version 7.3 MAT file. Save it with save(..., '-v7')") from None
-
-    def leaves(tree: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
-        for name, value in tree.items():
-            if isinstance(value, dict):
-                yield from leaves(value)
-            elif not name.startswith("__") and np.asarray(value).dtype.kind in "fiu":
-                yield name, np.asarray(value)
-
-    found = list(leaves(content))
-    arrays = [(name, array) for name, array in found if array.ndim in (1, 2) and array.size > 1]
-    if len(dict(arrays)) < len(arrays):
-        raise UserError(f"{path}: has several arrays of the same name. Save each sensor in a file of its own")
-    rates = (float(array) for name, array in found if not array.ndim and name.lower().replace("_", "") in _RATE_NAMES)
-    return _arrays(dict(arrays), next(rates, None))
-
-
-READERS: dict[str, Callable[[Path], list[Columns]]] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _text),
+READERS: dict[str, Reader] = {
+    **dict.fromkeys(TEXTS, _text),
     **dict.fromkeys(WORKBOOKS, _workbook),
     **dict.fromkeys((".wav", ".flac"), _sound),
+    **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
     ".lvm": _lvm,
     ".tdms": _tdms,
-    ".mat": _matlab,
+    ".mat": read_matlab,
+    ".parquet": read_parquet,
 }
+_SIGNATURES = {
+    ".h5": rb"\x89HDF\r\n|MATLAB 7\.\d MAT-file",
+    ".mat": rb"MATLAB 5\.0 MAT-file",
+    ".parquet": rb"PAR1\x15",
+    ".tdms": rb"TDSm.\0",
+    ".wav": rb"(RIFF|RF64)....WAVE|fLaC[\0\x80]",
+}
+
+
+def format_of(path: Path) -> str | None:
+    """A file's key in `READERS`: by its first bytes, or else by its suffix."""
+    with path.open("rb", buffering=0) as file:
+        start, suffix = file.read(32), path.suffix.lower()
+    if suffix in WORKBOOKS and not start.startswith((b"PK", b"\xd0\xcf", b"\x09")):  # Loggers give text this name.
+        return ".txt"
+    signed = (key for key, pattern in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL))
+    return next(signed, suffix if suffix in READERS else None)

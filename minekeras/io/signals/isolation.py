@@ -1,7 +1,7 @@
 """Reading a file in a process of its own.
 
-A damaged MAT file can crash its library, and a small workbook can ask for any amount of memory. A program that has to
-outlive such a file lets a child meet it.
+A damaged MAT or HDF5 file can crash its library, and a small workbook can ask for any amount of memory. A program that
+has to outlive such a file lets a child meet it.
 """
 
 import atexit
@@ -22,8 +22,8 @@ from minekeras.io.limits import CEILING, TooLarge
 from minekeras.io.signals.instruments import READERS, WORKBOOKS
 from minekeras.io.signals.sensor import Columns
 
-CRASHING = (".mat",)
-GREEDY = (*CRASHING, *WORKBOOKS, ".tdms", ".lvm")
+CRASHING = (".mat", ".h5", ".hdf5")
+GREEDY = (*CRASHING, *WORKBOOKS, ".tdms", ".lvm", ".parquet")
 MAX_MEMORY = 2**30
 MAX_SECONDS = 120
 
@@ -49,7 +49,7 @@ class _Keeper:
             self._child.communicate()
         self._child = None
 
-    def ask(self, path: Path) -> Answer:
+    def ask(self, path: Path, kind: str) -> Answer:
         answer: Answer = None
         with self._lock:
             # A forked process must not share its parent's pipes.
@@ -57,7 +57,7 @@ class _Keeper:
                 self._child, self._parent = _start(), os.getpid()
             try:
                 with suppress(OSError, EOFError, pickle.UnpicklingError):
-                    pickle.dump(path.absolute(), self._child.stdin)
+                    pickle.dump((path.absolute(), kind), self._child.stdin)
                     self._child.stdin.flush()
                     answer = pickle.load(self._child.stdout)
             finally:
@@ -69,11 +69,11 @@ class _Keeper:
 _KEEPER = _Keeper()
 
 
-def _ask_within_limits(path: Path) -> Answer:
+def _ask_within_limits(path: Path, kind: str) -> Answer:
     """The answer of a fresh child, within `MAX_MEMORY` and `MAX_SECONDS`."""
     import psutil
 
-    question: bytes | None = pickle.dumps(path)
+    question: bytes | None = pickle.dumps((path, kind))
     answer, deadline = None, time.monotonic() + MAX_SECONDS
     with _start() as child:
         watched = psutil.Process(child.pid)
@@ -92,21 +92,20 @@ def _ask_within_limits(path: Path) -> Answer:
     return None if child.returncode else pickle.loads(answer)
 
 
-def read_safely(path: Path) -> list[Columns]:
-    """What the reader of this file's format returns. It runs in a child wherever it could end this process."""
-    suffix = path.suffix.lower()
-    if suffix not in (GREEDY if CEILING.get() else CRASHING):
-        return READERS[suffix](path)
-    answer = _ask_within_limits(path) if CEILING.get() else _KEEPER.ask(path)
+def read_safely(path: Path, kind: str) -> list[Columns]:
+    """What the reader of this `kind` of file returns. It runs in a child wherever it could end this process."""
+    if kind not in (GREEDY if CEILING.get() else CRASHING):
+        return READERS[kind](path)
+    answer = _ask_within_limits(path, kind) if CEILING.get() else _KEEPER.ask(path, kind)
     if not isinstance(answer, list):
         raise answer or UserError(f"{path}: cannot be read as a recording (it is damaged, or far too large)")
     return answer
 
 
-def _outcome(path: Path) -> Answer:
+def _outcome(path: Path, kind: str) -> Answer:
     try:
         with reading(path, "a recording"):
-            return READERS[path.suffix.lower()](path)
+            return READERS[kind](path)
     except UserError as error:
         return error
 
@@ -115,5 +114,5 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # After Ctrl-C, training still validates.
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr  # Whatever a library prints stays out of the answer.
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        pickle.dump(_outcome(pickle.load(sys.stdin.buffer)), pipe, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), pipe, pickle.HIGHEST_PROTOCOL)
         pipe.flush()

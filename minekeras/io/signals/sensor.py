@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -48,20 +48,23 @@ class Timeline:
             )
         if not steps.any():
             raise UserError(f"{name}: its time never advances, so the rate is unknown. Pass --rate")
-        moving = steps[:1_000_000][steps[:1_000_000] > 0]
-        usual = np.quantile(moving, 0.98, method="lower") if len(moving) else steps.max()
-        firsts = np.r_[0, _gaps(times, np.flatnonzero(steps > GAP_FACTOR * usual) + 1)]
-        lasts = np.r_[firsts[1:], len(times)] - 1
+        firsts = np.zeros(1, int)
+        if steps.max() > GAP_FACTOR * steps.min():
+            moving = steps[:1_000_000][steps[:1_000_000] > 0]
+            usual = np.quantile(moving, 0.98, method="lower") if len(moving) else steps.max()
+            firsts = np.append(0, _gaps(times, np.flatnonzero(steps > GAP_FACTOR * usual) + 1))
+        lasts = np.append(firsts[1:], len(times)) - 1
         del steps
         # A coarse clock repeats each stamp, and only the first sample with it was taken then.
         ends = np.searchsorted(times, times[lasts])
         duration = float((times[ends] - times[firsts]).sum())
         rate = _roundest(float((ends - firsts).sum()) / duration, 0.5 / duration)
 
-        marked = np.unique(np.r_[firsts, ends, np.searchsorted(times, times[::_KNOT_SPACING])])
+        marked = np.concatenate([firsts, ends, np.searchsorted(times, times[::_KNOT_SPACING])])
         even = cls.regular(rate, list(zip(times[firsts], lasts - firsts + 1, strict=True)), clock)
         if np.abs(even.time_of(marked) - times[marked]).max() < 1 / rate:
             return even
+        marked = np.unique(marked)
         indices = np.r_[marked, lasts]
         order = np.argsort(indices, kind="stable")
         knots = np.r_[times[marked], times[ends] + (lasts - ends) / rate][order]
@@ -126,6 +129,32 @@ class Sensor:
     values: np.ndarray  # (samples, channels) float32; NaN where a value is missing.
     timeline: Timeline
     overruled: float | None = None  # If a rate was put in place of the file's own: that one, or 0 if it has none.
+    units: dict[str, str] = field(default_factory=dict)  # By channel, where the file gives them.
+
+    def summary(self) -> dict[str, Any]:
+        """How it was understood. `gaps` counts breaks in time, and stretches in which a value is missing."""
+        lacking = np.isnan(self.values)
+        stretches = np.count_nonzero(np.diff(lacking.any(axis=1).view(np.int8), prepend=0) > 0)
+        return {
+            "name": self.name,
+            "channels": self.channels,
+            "units": [self.units.get(channel, "") for channel in self.channels],
+            "samples": len(self.values),
+            "rate": self.timeline.rate,
+            "start": self.timeline.start,
+            "gaps": len(self.timeline.firsts) - 1 + int(stretches),
+            "missing": int(lacking.sum()),
+        }
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whose samples some rows of a table are: a device's, or in a historian's long table one tag's."""
+
+    name: str
+    is_tag: bool
+    is_alone: bool = False  # The table has no other.
+    is_graded: bool = False  # The table has a column of quality codes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +169,9 @@ class Columns:
     clock: Clock = "own"
     doubt: str = "has no time column or rate"  # Why the rate is unknown, if it is.
     flaws: dict[str, str] = field(default_factory=dict)  # By channel: an error, to raise only if that channel is used.
+    units: dict[str, str] = field(default_factory=dict)  # By channel.
+    owner: Owner | None = None
+    unread: tuple[str, ...] = ()  # Columns and tags of its table that no sensor holds.
 
 
 def numbered_channels(count: int) -> list[str]:

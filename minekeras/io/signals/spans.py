@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pandas as pd
-
 from minekeras.errors import UserError
 from minekeras.io.files import reading
 from minekeras.io.signals.clocks import ClockText, time_unit
@@ -47,8 +45,8 @@ class SpanRow:
             return value - recording.origin if recording.clock == "epoch" and value > recording.origin / 2 else value
         if text.count(":") == 1 and recording.clock != "own":
             raise UserError(f"{self.place}: {text} may be hours and minutes, or minutes and seconds. Write HH:MM:SS")
-        reader = ClockText(text)
-        value = float(reader.seconds(pd.Series([text]))[0]) - recording.origin
+        reader = ClockText([text])
+        value = float(reader.seconds([text])[0]) - recording.origin
         if recording.clock == "own" or reader.clock == recording.clock == "epoch":
             return value
         return (value + DAY / 24) % DAY - DAY / 24  # A time of day, from an hour before the recording starts.

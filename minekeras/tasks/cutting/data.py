@@ -18,7 +18,7 @@ from minekeras.datasets.splits import split_folders
 from minekeras.errors import UserError
 from minekeras.io.classes import class_name, name_key
 from minekeras.io.files import children, digest, natural_key
-from minekeras.io.signals.instruments import READERS
+from minekeras.io.signals.instruments import TEXTS, WORKBOOKS
 from minekeras.io.signals.recording import Reading, Recording, fold, sensor_files
 from minekeras.io.signals.spans import SpanRow, read_spans
 from minekeras.tasks.cutting.recent import read_recent
@@ -45,6 +45,8 @@ class LabelledRecording(Sample):
     sensors: list[Expected] = field(compare=False)
     how: Reading = field(compare=False)
     overruled: Sequence[float | None] = field(compare=False, default=())  # That of each `Sensor`.
+    units: Sequence[tuple[str, str]] = field(compare=False, default=())  # Of the channels that state one.
+    gaps: int = field(compare=False, default=0)
 
     def read(self) -> Recording:
         """Read the recording's files."""
@@ -64,7 +66,7 @@ def _recordings(folder: Path) -> list[Path]:
 
 
 def _tables(folder: Path) -> list[Path]:
-    files = (entry for entry in children(folder) if entry.suffix.lower() in READERS)
+    files = (entry for entry in children(folder) if entry.suffix.lower() in (*TEXTS, *WORKBOOKS))
     return [file for file in files if file.stem.casefold().rpartition(".")[2] in _TABLE_NAMES]
 
 
@@ -117,7 +119,9 @@ def _survey(root: Path, path: Path, labels: str | list[SpanRow], how: Reading) -
     content = hashlib.sha256("".join(sorted(map(digest, sensor_files(path)))).encode()).hexdigest()[:32]
     sensors = [Expected(sensor.name, sensor.channels, sensor.timeline.rate) for sensor in recording.sensors]
     name, overruled = path.relative_to(root).as_posix(), [sensor.overruled for sensor in recording.sensors]
-    return LabelledRecording(name, content, "", None, path, _spans(labels, recording), sensors, how, overruled)
+    units = [(channel, unit) for sensor in recording.sensors for channel, unit in sensor.units.items() if unit]
+    spans, gaps = _spans(labels, recording), sum(sensor.summary()["gaps"] for sensor in recording.sensors)
+    return LabelledRecording(name, content, "", None, path, spans, sensors, how, overruled, units, gaps)
 
 
 def _usual_rig(samples: Sequence[LabelledRecording]) -> list[Expected]:

@@ -15,8 +15,10 @@ from minekeras.console import say
 from minekeras.contracts.listening import Listener
 from minekeras.errors import UserError
 from minekeras.io.signals.arriving import ArrivingTable
+from minekeras.io.signals.columns import HEAD_LINES
 from minekeras.io.signals.messages import is_json, message_times, messages
 from minekeras.io.signals.recording import Reading, fold
+from minekeras.io.signals.scans import Scans
 from minekeras.io.signals.sensor import Columns
 from minekeras.tasks.cutting.plan import Input
 from minekeras.tasks.cutting.rig import describe
@@ -39,6 +41,8 @@ class SensorListener(Listener):
         self._channels = {fold(channel) for sensor in self._sensors for channel in sensor.channels}
         self._tables: dict[str, ArrivingTable] = {}
         self._topics: dict[str, str] = {}  # Where each sensor is heard.
+        self._scans: dict[tuple[str, str], Scans] = {}  # By topic and sensor.
+        self._strangers = 0.0  # Rows of other devices and tags, until one of the model's has come.
         self._json = False
         self._warned = -math.inf
         timing.complain = self._complain
@@ -84,12 +88,14 @@ class SensorListener(Listener):
                 " two machines. Give each machine's topics as an input of its own"
             )
 
+    def _lack(self, parts: list[Columns], hint: str) -> str:
+        names = ", ".join(dict.fromkeys(name for columns in parts for name in columns.channels))[:200] or "nothing"
+        return f"{hint or self._name}: has {names}, but the model needs {describe(self._meant(hint))}. See --rename"
+
     def _add(self, parts: list[Columns], hint: str, topic: str) -> None:
         placed = [(columns, self._places(columns.channels, hint)) for columns in parts]
         if parts and not any(found for _, found in placed):
-            names = ", ".join(dict.fromkeys(name for columns in parts for name in columns.channels))[:200] or "nothing"
-            needed = describe(self._meant(hint))
-            raise UserError(f"{hint or self._name}: has {names}, but the model needs {needed}. See --rename")
+            raise UserError(self._lack(parts, hint))
         for columns, found in placed:
             for sensor, places in found:
                 if not np.isnan(columns.values[:, places]).all():
@@ -135,6 +141,31 @@ class SensorListener(Listener):
             return keys, np.empty((0, len(keys)), np.float32)
         return names, np.array([fields[name] for name in names], np.float32).reshape(len(names), -1).T
 
+    def _scanned(self, tags: list[Columns], topic: str, last: bool) -> Iterator[Columns]:
+        """The model's sensors, of a long table's tags."""
+        for sensor in self._meant(topic):
+            known = {fold(self._how.name_of(tag.channels[0], sensor.name)): tag for tag in tags}
+            own = {place: known[fold(name)] for place, name in enumerate(sensor.channels) if fold(name) in known}
+            if own or (last and (topic, sensor.name) in self._scans):
+                scans = Scans([f"{sensor.name}.{name}" for name in sensor.channels], sensor.rate)
+                yield self._scans.setdefault((topic, sensor.name), scans).join(own, last)
+
+    def _wanted(self, parts: list[Columns], topic: str, last: bool) -> list[Columns]:
+        """Of a table with several devices or tags, only the model's. A stretch of rows may hold none of those."""
+        if not (any(part.owner for part in parts) or (last and self._scans)):
+            return parts
+        parts = [self._how.owned(part) for part in parts]
+        tags = [part for part in parts if part.owner and part.owner.is_tag]
+        found = [part for part in parts if part not in tags and self._places(part.channels, topic)]
+        plain = [part for part in found if not part.owner]
+        found += self._scanned(tags, topic, last)
+        self._strangers += -math.inf if len(found) > len(plain) else 0 if found else sum(len(p.values) for p in parts)
+        if not found and (self._strangers > HEAD_LINES or (last and self._strangers > 0)):
+            if last:
+                return parts
+            self._complain(self._lack(parts, topic))
+        return found
+
     def _lines(self, lines: list[str], topic: str, last: bool = False) -> None:
         try:
             if topic not in self._tables:
@@ -144,7 +175,7 @@ class SensorListener(Listener):
                 head = (min if topic else max)(self._timing.plan.raw_samples)
                 header_for = partial(self._header_for, topic)
                 self._tables[topic] = ArrivingTable(topic or self._name, head, header_for, self._complain)
-            self._add(list(self._tables[topic].read(lines, last)), topic, topic)
+            self._add(self._wanted(list(self._tables[topic].read(lines, last)), topic, last), topic, topic)
         except UserError as error:
             if not topic or isinstance(error, _TwoMachines):
                 raise

@@ -116,7 +116,7 @@ class CuttingPredictor(Predictor[States]):
         """A folder is one recording if its files are named after the model's sensors, or are as many as several."""
         names = [fold(sensor["name"]) for sensor in self.manifest.labels["sensors"]]
         found = []
-        for parent in dict.fromkeys(path.parent for path in files_under(folder, self.task.suffixes)):
+        for parent in dict.fromkeys(path.parent for path in files_under(folder)):
             files = sensor_files(parent)
             named = [sum(name in fold(file.stem) for file in files) for name in names]
             is_one = max(named) == 1 or (len(files) == len(names) > 1 and not names[0].startswith("signal"))

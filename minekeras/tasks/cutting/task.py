@@ -1,6 +1,6 @@
 """The runtime half of `cutting`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,8 +9,9 @@ from typing import Any
 from minekeras.contracts.task import Task
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.errors import UserError
+from minekeras.io.files import passed_over
 from minekeras.io.signals.instruments import READERS
-from minekeras.io.signals.recording import Recording, read_recording
+from minekeras.io.signals.recording import Recording, holds_samples, read_recording, sensor_files
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.cutting import data, simulator, splits
@@ -39,32 +40,31 @@ class CuttingTask(Task[LabelledRecording]):
     def inspect(self, path: Path, options: Mapping[str, Any]) -> dict[str, Any] | None:
         if not data.is_unlabelled(path):
             return None
-        found = read_recording(path, reading_for(options, None)).sensors
+        recording, files = read_recording(path, reading_for(options, None)), sensor_files(path)
         return {
-            "sensors": [
-                {
-                    "name": sensor.name,
-                    "channels": sensor.channels,
-                    "samples": len(sensor.values),
-                    "rate": sensor.timeline.rate,
-                    "start": sensor.timeline.start,
-                    "gaps": len(sensor.timeline.firsts) - 1,
-                }
-                for sensor in found
-            ]
+            "sensors": [sensor.summary() for sensor in recording.sensors],
+            "clock": recording.clock,
+            "unread": [*recording.unread, *(passed_over(path, files.__contains__) if path.is_dir() else ())],
         }
+
+    def reads(self, path: Path) -> bool:
+        return path.suffix.lower() in self.suffixes or holds_samples(path)
 
     def describe(self, samples: Sequence[LabelledRecording], dataset: Dataset[LabelledRecording]) -> dict[str, Any]:
         seconds = dict.fromkeys(dataset.classes, 0.0)
         for span in (span for sample in samples for span in sample.spans):
             seconds[span.label] += span.end - span.start
         recordings = Counter(label for sample in samples for label in {span.label for span in sample.spans})
-        total = sum(seconds.values())
+        total, units = sum(seconds.values()), defaultdict[str, set[str]](set)
+        for channel, unit in (pair for sample in samples for pair in sample.units):
+            units[channel].add(unit)
         return {
             "seconds": total,
             "class_shares": {name: value / (total or 1) for name, value in seconds.items()},
             "recordings": {name: recordings[name] for name in dataset.classes},
             **dataset.labels,
+            "units": {channel: " or ".join(sorted(found)) for channel, found in units.items()},
+            "gaps": sum(sample.gaps for sample in samples),
         }
 
     def hold_out(

@@ -80,7 +80,7 @@ def assert_is_the_table(sensors, channels=("ax", "ay")):
     ids=lambda text: repr(text[:50]),
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, text):
-    monkeypatch.setattr(tables, "_CHUNK_CELLS", 1)  # Several chunks.
+    monkeypatch.setattr(tables, "_BLOCK", 300)  # Several blocks.
     assert_is_the_table(read(tmp_path / "a.csv", text))
 
 

@@ -145,3 +145,15 @@ def test_real_recordings(real_data):
     found = minekeras.check("cutting", real_data / "borealtc/test")["splits"]["all"]
     assert found["n"] == 18
     assert {sensor["name"]: sensor["rate"] for sensor in found["sensors"]} == {"drive": 6.5, "imu": 100}
+
+
+def test_check_shows_how_files_were_understood(tmp_path):
+    rows = (f"{i / 10},{'' if 20 <= i < 23 else i % 7},{i % 3},ok" for i in range(200) if not 90 < i < 120)
+    (run := tmp_path / "coal/run").mkdir(parents=True)
+    (run / "rig.asc").write_text("\n".join(["time,force,speed (rpm),note", "s,kN,,", *rows]) + "\n")
+    (run / "photo.jpg").write_bytes(bytes(range(256)))
+    found = minekeras.check("cutting", run)
+    assert [found["sensors"][0][key] for key in ("units", "rate", "gaps", "missing")] == [["kN", "rpm"], 10, 2, 3]
+    assert found["unread"] == ["note", f"{run}: passed over 1 .jpg file: photo.jpg"]
+    split = minekeras.check("cutting", tmp_path)["splits"]["all"]
+    assert (split["units"], split["gaps"]) == ({"force": "kN", "speed (rpm)": "rpm"}, 2)

@@ -183,3 +183,24 @@ def test_two_machines_under_one_wildcard_are_refused_by_name(model, form):
     assert len(list(listener.hear(text, "pit/shearer1"))) == 8
     with pytest.raises(UserError, match="topics pit/shearer1 and pit/shearer2 both send fast"):
         listener.hear(text, "pit/shearer2")
+
+
+@pytest.mark.parametrize("size", [7, 500])
+def test_a_long_table_gives_the_rows_of_its_file(model, tmp_path, size):
+    lines = ["time,tag,value,quality"]
+    for seconds, name, values in samples():
+        tags = ("x", "y") if name == "fast" else ("amps", "unused")
+        lines += [f"{seconds:.4f},{tag},{value},192" for tag, value in zip(tags, [*values, 1], strict=False)]
+    found, skipped = heard(model, lines, size)
+    assert_as_file(found, model)
+    assert not skipped
+    (tmp_path / "archive.log").write_text("\n".join(lines) + "\n")
+    assert_as_file(list(model.predict(tmp_path / "archive.log").rows()), model)
+
+
+def test_two_devices_rows_are_never_heard_as_one(model):
+    rows = table(samples())[1:]
+    lines = ["time,x,y,amps,device", *(f"{row},{device}" for row in rows for device in ("left", "right"))]
+    assert not heard(model, lines)[0]
+    with pytest.raises(UserError, match=r"has left\.x"):
+        heard(model, lines[:40])
