@@ -58,8 +58,9 @@ def _adapt(network: keras.Model, manifest: Manifest) -> None:
     plan, (_, height, width, _) = manifest.preprocessing, network.inputs[0].shape
     if manifest.model == "lite":
         first = network.get_layer("stage1_conv").kernel_size[0]
-        patch = next(side for side in (0, 1024) if lite_stages(side)[0].size == first)
-        plan["stride"], plan["least"] = lite_geometry(patch)
+        if lite_stages(min(plan["patch"]))[0].size != first:  # It was built for patches of the other kind.
+            plan["patch"] = next([side, side] for side in (48, 200) if lite_stages(side)[0].size == first)
+        plan["stride"], plan["least"] = lite_geometry(min(plan["patch"]))
     elif manifest.model == CUSTOM:
         plan["least"] = LEAST
     frame = [width, height] if height and width else [max(side, plan["least"]) for side in plan["frame"]]
