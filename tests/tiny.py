@@ -57,4 +57,5 @@ def switches(task, name="lite"):
 
 def tiny(task, name="lite"):
     """The arguments of `train` for a brief run of a narrow model."""
-    return BRIEF[task] | switches(task, name)
+    rate = {"learning_rate": 0.001} if name == "enlightengan" else {}  # No GAN stands the rate of the other enhancers.
+    return BRIEF[task] | rate | switches(task, name)

@@ -57,7 +57,8 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
     else:
         with (run.path / "history.csv").open() as file:
             # The losses of a GAN need not fall, but its distance from the data must.
-            losses = [float(row.get("loss") or row[f"val_{spec.score}"]) for row in csv.DictReader(file)]
+            sign = -1 if spec.higher_is_better else 1
+            losses = [float(row.get("loss") or sign * float(row[f"val_{spec.score}"])) for row in csv.DictReader(file)]
         assert np.mean(losses[-3:]) < losses[0] - 0.1 * abs(losses[0])
 
     feed = exported.feed(exported.task.source(samples[0]))

@@ -11,6 +11,9 @@ PAPER = (
     "Downhole Coal-Rock Recognition Based on Joint Migration and Enhanced Multidimensional Full-Scale Visual Features"
 )
 
+_VGG = Option(
+    "vgg", str, "VGG-16's model.safetensors, whose features enlightengan keeps (default: random ones)", is_path=True
+)
 _LITE = Settings(batch_size=16, learning_rate=2e-3, minutes=10, weight_decay=0.02, precision="auto")
 _LARGE = replace(_LITE, batch_size=8, learning_rate=5e-4, micro_batch=4, options={"crop": 96})
 _CURVE = ModelSpec(f"{_HERE}.models:gamma", Settings(16, 0.05, minutes=0.2), training=f"{_HERE}.training:CURVE")
@@ -41,10 +44,24 @@ SPEC = TaskSpec(
             "Deep Retinex Decomposition for Low-Light Enhancement",
             f"{_HERE}.retinex_training:RETINEXNET",
         ),
+        "rrdnet": ModelSpec(
+            f"{_HERE}.models:rrdnet",
+            replace(_LARGE, learning_rate=1e-3, options={"crop": 96, "degrade": False}),
+            (WIDTH,),
+            "Zero-Shot Restoration of Underexposed Images via Robust Retinex Decomposition",
+            f"{_HERE}.rival_training:RRDNET",
+        ),
+        "enlightengan": ModelSpec(
+            f"{_HERE}.models:enlightengan",
+            replace(_LARGE, learning_rate=1e-4),
+            (WIDTH,),
+            "EnlightenGAN: Deep Light Enhancement without Paired Supervision",
+            f"{_HERE}.rival_training:ENLIGHTENGAN",
+        ),
         "gamma": _CURVE,
         "clahe": _CURVE,
     },
-    paper=Paper("enhance-and-segment", PAPER, f"{_HERE}.experiments:STUDY"),
+    paper=Paper("enhance-and-segment", PAPER, f"{_HERE}.experiments:STUDY", (_VGG,)),
     paper_settings=Settings(
         batch_size=8,
         learning_rate=1e-4,
@@ -59,5 +76,6 @@ SPEC = TaskSpec(
     train_options=(
         CROP,
         Option("degrade", bool, "beside real pairs, train on their references darkened and as they are (default on)"),
+        _VGG,
     ),
 )

@@ -36,9 +36,16 @@ def paint_layout(boxes: np.ndarray, classes: int, width: int, height: int) -> np
     return layout
 
 
-def whole_inputs(boxes: np.ndarray, classes: int, side: int, rng: np.random.Generator) -> list[np.ndarray]:
+def noise_count(side: int) -> int:
+    """How many noise values StyleGAN2 takes: the latent, a map of 4x4, and two at each resolution up to `side`."""
+    return LATENT + 16 + sum(2 * 4**power for power in range(3, side.bit_length()))
+
+
+def whole_inputs(
+    boxes: np.ndarray, classes: int, side: int, rng: np.random.Generator, noise: int = LATENT
+) -> list[np.ndarray]:
     """The noise and the layout for one image of a paper's model."""
-    return [rng.standard_normal(LATENT, np.float32), paint_layout(boxes, classes, side, side)]
+    return [rng.standard_normal(noise, np.float32), paint_layout(boxes, classes, side, side)]
 
 
 def patch_inputs(

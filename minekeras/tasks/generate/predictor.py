@@ -19,7 +19,7 @@ from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks.detect.extra import write_sources
 from minekeras.tasks.detect.writing import write_sample
-from minekeras.tasks.generate.conditions import patch_inputs, rearranged, whole_inputs
+from minekeras.tasks.generate.conditions import LATENT, noise_count, patch_inputs, rearranged, whole_inputs
 from minekeras.tasks.generate.result import Generated
 
 _NO_INPUT = "a generator takes no input. Give it --count N, or in Python a whole number as a seed"
@@ -31,6 +31,7 @@ class GeneratePredictor(Predictor[Generated]):
     def __init__(self, task: Task[Any], manifest: Manifest, network: Engine, options: Mapping[str, Any]) -> None:
         super().__init__(task, manifest, network, options)
         self.count, self.seed = options.get("count", 100), options.get("seed", 0)
+        self._noise = noise_count(self.preprocessing["square"]) if manifest.model == "stylegan2-ada" else LATENT
 
     def _scene(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """The boxes, as shares of the image, and the tone of image `number`."""
@@ -45,14 +46,15 @@ class GeneratePredictor(Predictor[Generated]):
         side, frame, classes = self.preprocessing["square"], self.preprocessing["frame"], len(self.manifest.classes)
         rng = np.random.default_rng([self.seed, 2, number])
         if side:
-            inputs = whole_inputs(shares * [side, side, side, side, 1], classes, side, rng)
+            inputs = whole_inputs(shares * [side, side, side, side, 1], classes, side, rng, self._noise)
         else:
             inputs = patch_inputs(shares * [*frame, *frame, 1], tone, classes, frame, rng)
         return [array[None] for array in inputs]
 
     def paint(self, number: int, shares: np.ndarray, tone: np.ndarray) -> np.ndarray:
         """An image with the noise of `number`, for boxes given as shares of it and for a `tone_of`."""
-        levels = self.network(*self._inputs(number, shares, tone))[0][0]
+        outputs = self.network(*self._inputs(number, shares, tone))
+        levels = self.manifest.by_name(self.network.outputs, outputs)["image"][0]
         return resize(np.clip(levels + 0.5, 0, 255).astype(np.uint8), *self.preprocessing["frame"])
 
     def feed(self, source: int) -> list[np.ndarray]:

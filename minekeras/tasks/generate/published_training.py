@@ -39,7 +39,7 @@ def diff_augment(images: tf.Tensor, layout: tf.Tensor, dice: tf.Tensor) -> tuple
 class ImprovedStep(GanStep):
     """WGAN-GP, with one step of the critic for each of the generator's."""
 
-    targets = ("image", "dice")
+    targets: tuple[str, ...] = ("image", "dice")
     betas = (0.5, 0.999)
     fixed: tuple[tuple[str, Any], ...] = ()  # The critic's switches that the model's name settles.
 

@@ -43,6 +43,13 @@ SPEC = TaskSpec(
             "Unsupervised Representation Learning with Deep Convolutional Generative Adversarial Networks",
         ),
         "sagan": _published("sagan", "SAGAN", "Self-Attention Generative Adversarial Networks"),
+        "stylegan2-ada": ModelSpec(
+            f"{_HERE}.models:stylegan2",
+            replace(_WHOLE, learning_rate=2.5e-3),
+            (WIDTH,),
+            "Training Generative Adversarial Networks with Limited Data",
+            f"{_HERE}.style_training:STYLEGAN2_ADA",
+        ),
     },
     paper=Paper("speckle-dcgan", PAPER, f"{_HERE}.experiments:STUDY", (_INCEPTION,)),
     paper_settings=Settings(

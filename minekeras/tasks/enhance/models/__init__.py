@@ -3,6 +3,16 @@
 import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
 from minekeras.tasks.enhance.models.curve import gamma
 from minekeras.tasks.enhance.models.retinex import hybrid_dilated, retinex_maps, retinex_transformer, retinexnet
+from minekeras.tasks.enhance.models.rivals import enlightengan, rrdnet
 from minekeras.tasks.enhance.models.small import lite
 
-__all__ = ["gamma", "hybrid_dilated", "lite", "retinex_maps", "retinex_transformer", "retinexnet"]
+__all__ = [
+    "enlightengan",
+    "gamma",
+    "hybrid_dilated",
+    "lite",
+    "retinex_maps",
+    "retinex_transformer",
+    "retinexnet",
+    "rrdnet",
+]

@@ -19,15 +19,21 @@ def _wrapper(spectral: bool) -> Wrap:
     return lambda layer: layers.SpectralNormalization(layer, name=f"{layer.name}_spectral") if spectral else layer
 
 
-def _sides(size: int, dense: bool) -> list[int]:
+def resolutions(size: int, dense: bool) -> list[int]:
     """The resolutions from the projection's to the image's."""
     if size & (size - 1) or not 32 <= size <= 512:
         raise ValueError(f"size must be a power of two from 32 to 512, not {size}")
     return [side for side in (4, 8, 16, 32, 64, 128, 256, 512) if _PROJECTIONS[dense] <= side <= size]
 
 
-def _layout_input(classes: int, size: int) -> list[KerasTensor]:
+def layout_input(classes: int, size: int) -> list[KerasTensor]:
+    """The layout's input, if there are classes."""
     return [keras.Input((size, size, classes + PLACE), name="layout")] if classes else []
+
+
+def as_image(x: KerasTensor, grey: bool) -> KerasTensor:
+    """From one or three channels of -1 to 1, to RGB from 0 to 255."""
+    return layers.Rescaling(127.5, 127.5, name="image")(layers.Concatenate(name="grey")([x] * 3) if grey else x)
 
 
 def with_layout(x: KerasTensor, layout: list[KerasTensor], factor: int, name: str) -> KerasTensor:
@@ -63,8 +69,8 @@ def improved_dcgan(
     spectral: bool = False,
 ) -> keras.Model:
     """The generator. As in Table 1, it has 2 `width` channels at half the image's size, doubling up to 16 `width`."""
-    noise, layout, wrap = keras.Input((LATENT,), name="noise"), _layout_input(classes, size), _wrapper(spectral)
-    sides = _sides(size, dense)
+    noise, layout, wrap = keras.Input((LATENT,), name="noise"), layout_input(classes, size), _wrapper(spectral)
+    sides = resolutions(size, dense)
     widths = [min(16, size // side) * width for side in sides]
     x = wrap(layers.Dense(sides[0] ** 2 * widths[0], use_bias=False, name="project"))(noise)
     x = layers.Reshape((sides[0], sides[0], widths[0]), name="reshape")(x)
@@ -80,9 +86,7 @@ def improved_dcgan(
             x = wrap(layers.Conv2DTranspose(colours if last else after, 5, 2, "same", use_bias=last, name=name))(x)
     if residual:
         x = wrap(layers.Conv2D(colours, 3, padding="same", name="colour"))(normalised(x, "colour"))
-    x = layers.Activation("tanh", name="tanh")(x)
-    x = layers.Concatenate(name="grey")([x] * 3) if grey else x
-    return keras.Model([noise, *layout] if layout else noise, layers.Rescaling(127.5, 127.5, name="image")(x))
+    return keras.Model([noise, *layout] if layout else noise, as_image(layers.Activation("tanh", name="tanh")(x), grey))
 
 
 def dcgan(classes: int = 0, size: int = 64, width: int = WIDTH, grey: bool = False) -> keras.Model:
@@ -106,9 +110,9 @@ def critic(
     batch_norm: bool = False,
 ) -> keras.Model:
     """The generator's mirror image (Table 2), down to one score. A gradient penalty rules out `batch_norm`."""
-    image, layout, wrap = keras.Input((size, size, 3), name="image"), _layout_input(classes, size), _wrapper(spectral)
+    image, layout, wrap = keras.Input((size, size, 3), name="image"), layout_input(classes, size), _wrapper(spectral)
     x = image
-    for side in _sides(size, dense)[-2::-1]:
+    for side in resolutions(size, dense)[-2::-1]:
         name, after = f"down{side}", min(16, size // side // 2) * width
         x = with_layout(x, layout, size // side // 2, name)
         x = down_block(x, after, name, wrap) if residual else wrap(layers.Conv2D(after, 5, 2, "same", name=name))(x)
