@@ -167,6 +167,7 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
         _add_output(sub, "--out", "where to write", required=tool.needs_out)
         if tool.starter:
             sub.add_argument("--model", metavar="MODEL", help=f"{_MODEL} (default: {tool.starter})")
+        _add_options(sub, "its own options", (("", option) for option in tool.options))
     return parser
 
 

@@ -37,6 +37,7 @@ class Tool:
     help: str
     needs_out: bool = True
     starter: str | None = None  # If set, the function also gets `predict`: of `--model`, or else of this starter.
+    options: tuple[Option, ...] = ()  # The function gets those that are given, as keywords.
 
 
 @dataclass(frozen=True)

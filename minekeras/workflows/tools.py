@@ -6,6 +6,7 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
+from minekeras.contracts.options import checked_options
 from minekeras.errors import UserError
 from minekeras.inference.loading import load
 from minekeras.inference.sources import named_inputs
@@ -21,15 +22,33 @@ def tool(
     out: PathLike | None = None,
     model: PathLike | None = None,
     force: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Run the command `name` on files and folders, and return what it would print."""
+    """Run a command that a task adds of its own, such as "laser-filter".
+
+    Args:
+        name: The command.
+        inputs: Files and folders.
+        out: The folder to write into, if the command writes.
+        model: A run or a starter, for a command that predicts.
+        force: Write into a folder that is not empty.
+        **options: The command's own flags, such as `resnet50`.
+
+    Returns:
+        What the command would print.
+
+    Example:
+        >>> frames = minekeras.simulate("laser", "data", count=2, size=128) / "images"
+        >>> minekeras.tool("laser-enhance", frames, "red")["done"]
+        2
+    """
     owners = {command: task_spec(task) for task in TASKS for command in task_spec(task).tools}
     if name not in owners:
         raise UserError(f"unknown tool {name!r}. The tools are: {', '.join(owners)}")
     spec, chosen = owners[name], owners[name].tools[name]
     if chosen.needs_out and out is None:
         raise UserError(f"{name} needs a folder to write into")
-    suffixes, extra = spec.task().suffixes, {}
+    suffixes, extra = spec.task().suffixes, checked_options(options, chosen.options, name)
     bit_depth = None
     files = named_inputs(inputs, partial(files_under, suffixes=suffixes), suffixes)
     if chosen.starter:

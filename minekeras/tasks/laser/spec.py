@@ -63,6 +63,9 @@ SPEC = TaskSpec(
             "list the frames that are worth labelling, and with --out copy them",
             needs_out=False,
             starter="laser",
+            options=(
+                Option("resnet50", bool, "compare frames by ResNet50, as the paper does; it fetches 102 MB, once"),
+            ),
         ),
     },
 )

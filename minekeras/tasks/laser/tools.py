@@ -10,6 +10,7 @@ import numpy as np
 from minekeras.concurrency.parallel import survey
 from minekeras.console import say
 from minekeras.datasets.splits import NEAR_COPY, image_signature
+from minekeras.errors import UserError
 from minekeras.geometry.lines import Line, line_error
 from minekeras.imaging.scaling import resize
 from minekeras.io.images import is_grey, read_image, write_image
@@ -18,6 +19,7 @@ from minekeras.tasks.laser.paper import enhance_red
 from minekeras.tasks.laser.result import Beams
 
 Named = Sequence[tuple[Path, str]]  # Each file, with a name for its output that no other has.
+Signature = Callable[[np.ndarray], np.ndarray]  # From a frame to a unit vector, which is near those of frames like it.
 BLOCKED = 0.4  # A frame is blocked if it shows detail in less than this share of the typical frame's area.
 MOVED = 0.005  # A beam has moved if it did so by this share of the frame's longer side.
 WIDEST = 0.04  # Of a white beam, as a share of the same.
@@ -66,13 +68,13 @@ def _views(image: np.ndarray, faint: bool) -> Iterator[np.ndarray]:
     yield cv2.merge([high, behind, behind])
 
 
-def _look(path: Path, name: str, predict: Callable[[np.ndarray], Beams], faint: bool) -> _Look:
+def _look(path: Path, name: str, predict: Callable[[np.ndarray], Beams], sign: Signature, faint: bool) -> _Look:
     image = read_image(path)
     grey = np.log(cv2.cvtColor(resize(image, 128, 128), cv2.COLOR_RGB2GRAY) + np.float32(20))
     edges = np.abs(cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2.5))
     detail = float(np.mean(edges.reshape(16, 8, 16, 8).mean(axis=(1, 3)) > 0.004))
     lines = next(filter(None, (predict(view).raw.lines for view in _views(image, faint))), [])
-    return _Look(path, name, image_signature(image), detail, lines, max(image.shape))
+    return _Look(path, name, sign(image), detail, lines, max(image.shape))
 
 
 def _same_beams(first: _Look, second: _Look) -> bool:
@@ -80,11 +82,23 @@ def _same_beams(first: _Look, second: _Look) -> bool:
     return len(first.lines) == len(second.lines) and all(line_error(*pair) < MOVED * first.side for pair in pairs)
 
 
-def filter_frames(files: Named, out: Path | None, predict: Callable[[np.ndarray], Beams]) -> dict[str, Any]:
+def _resnet_signature() -> Signature:
+    try:
+        from minekeras.networks.pretrained import timm_weights
+        from minekeras.tasks.laser.resnet import RESNET50, resnet_signature
+    except ModuleNotFoundError as error:
+        raise UserError(f"--resnet50 needs {error.name}, which a prediction-only install lacks") from error
+    return resnet_signature(timm_weights(RESNET50, "leave out --resnet50"))
+
+
+def filter_frames(
+    files: Named, out: Path | None, predict: Callable[[np.ndarray], Beams], resnet50: bool = False
+) -> dict[str, Any]:
     """Sort out blocked views, frames without a beam, and near-copies of earlier frames whose beams lie the same."""
-    looks, errors = _each(lambda path, name: _look(path, name, predict, False), files)
+    sign = _resnet_signature() if resnet50 else image_signature
+    looks, errors = _each(lambda path, name: _look(path, name, predict, sign, False), files)
     if sum(bool(look.lines) for look in looks) < FEW * len(looks):
-        looks = [look if look.lines else _look(look.path, look.name, predict, True) for look in looks]
+        looks = [look if look.lines else _look(look.path, look.name, predict, sign, True) for look in looks]
     typical = np.median([look.detail for look in looks] or [0])
     kept: list[_Look] = []
     signatures, dropped = np.array([look.signature for look in looks], np.float32), []

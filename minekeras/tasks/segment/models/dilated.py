@@ -8,7 +8,7 @@ from minekeras.networks.layers import ANY_IMAGE, Shape
 from minekeras.tasks.segment.models.frame import segmenter
 
 
-def _resnet50(x: KerasTensor, width: int, output_stride: int) -> list[KerasTensor]:
+def resnet50(x: KerasTensor, width: int, output_stride: int) -> list[KerasTensor]:
     """The outputs of ResNet-50's four stages. Past `output_stride` they dilate instead of striding."""
     x = layers.MaxPool2D(3, 2, "same", name="stem_pool")(conv_block(x, width, 7, stride=2, name="stem"))
     outputs = []
@@ -29,7 +29,7 @@ def pspnet(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int = 64) ->
     """PSPNet: features at stride 8, joined with their averages over 1, 2, 3 and 6 bins a side."""
 
     def body(x: KerasTensor) -> KerasTensor:
-        x = _resnet50(x, width, 8)[-1]
+        x = resnet50(x, width, 8)[-1]
         pyramid = [pooled_context(x, bins, 8 * width, f"pyramid{bins}") for bins in (1, 2, 3, 6)]
         x = conv_block(layers.Concatenate(name="pyramid_join")([x, *pyramid]), 8 * width, name="fuse")
         return layers.SpatialDropout2D(0.1, name="dropout")(x)
@@ -44,7 +44,7 @@ def deeplabv3plus(classes: int = 2, input_shape: Shape = ANY_IMAGE, width: int =
     """
 
     def body(x: KerasTensor) -> KerasTensor:
-        detail, *_, x = _resnet50(x, width, 16)
+        detail, *_, x = resnet50(x, width, 16)
         branches = [conv_block(x, 4 * width, 1, name="aspp_point"), pooled_context(x, 1, 4 * width, "aspp_image")]
         branches += [_separable_block(x, 4 * width, f"aspp_rate{6 * n}", dilation * n) for n in (1, 2, 3)]
         x = conv_block(layers.Concatenate(name="aspp_join")(branches), 4 * width, 1, name="aspp")

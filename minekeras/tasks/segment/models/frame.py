@@ -1,7 +1,6 @@
 """The frame that every segmentation network sits in."""
 
 from collections.abc import Callable
-from typing import Any
 
 import keras
 from keras import KerasTensor, layers
@@ -33,21 +32,3 @@ def segmenter(
     if stride > shuffle:
         x = layers.UpSampling2D(stride // shuffle, interpolation="bilinear", name="head_scale")(x)
     return keras.Model(image, CropLike(name="logits")([x, image]), name=name)
-
-
-def coarse_model(model: keras.Model) -> tuple[keras.Model, int]:
-    """A `segmenter` without what is in front of it and its last scaling, sharing its weights, and its stride."""
-    scale = next((layer for layer in model.layers if layer.name == "head_scale"), None)
-    image = model.get_layer("normalise").input
-    if scale is None:
-        return keras.Model(image, CropLike()([model.get_layer("logits").input[0], image])), 1
-    return keras.Model(image, scale.input), scale.size[0]
-
-
-def put_in_front(front: keras.Layer, model: keras.Model) -> keras.Model:
-    """A `segmenter` like `model`, with random weights, whose images first pass through `front`."""
-
-    def call(layer: keras.Operation, *inputs: KerasTensor, **options: Any) -> KerasTensor:
-        return layer(front(*inputs)) if layer.name == "normalise" else layer(*inputs, **options)
-
-    return keras.models.clone_model(model, call_function=call)
