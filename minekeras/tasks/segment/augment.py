@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from minekeras.imaging.noise import add_gaussian, add_impulses
 from minekeras.scores.overlap import histogram
 from minekeras.tasks.segment.masks import IGNORE
 
@@ -49,6 +50,11 @@ def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gains = GAIN ** rng.uniform(-1, 1) * rng.uniform(0.97, 1.03, 3)
     curve = (np.arange(256)[:, None, None] / 255) ** (GAMMA ** rng.uniform(-1, 1)) * 255 * gains
     return cv2.LUT(image, np.clip(curve + 0.5, 0, 255).astype(np.uint8))
+
+
+def add_noise(image: np.ndarray, rng: np.random.Generator, level: float) -> np.ndarray:
+    """Gaussian noise whose standard deviation is `level` of white, and impulses in that share of the values."""
+    return add_impulses(add_gaussian(image, level, rng), level, rng, whole=False)
 
 
 def refocus(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

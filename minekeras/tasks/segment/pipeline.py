@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from minekeras.imaging.scaling import resize, working_size
 from minekeras.tasks.enhance.degrade import Lighting
-from minekeras.tasks.segment.augment import anchors, random_crop, refocus, relight
+from minekeras.tasks.segment.augment import add_noise, anchors, random_crop, refocus, relight
 from minekeras.tasks.segment.crops import CropPipeline
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.front import exposure_gain
@@ -46,6 +46,8 @@ class SegmentPipeline(CropPipeline[LabelledImage]):
         crop, labels = random_crop(frame, mask, aims, self.crop, self.stride, rng)
         image = relight(refocus(crop, rng), rng)
         image = Lighting.random(rng).darken(image, rng) if dark else image
+        if (level := self.options.get("noise")) and rng.random() < 0.5:
+            image = add_noise(image, rng, level)
         if self.manifest.preprocessing["exposure"]:  # The frame would have changed as its crop did.
             image = cv2.convertScaleAbs(image, alpha=exposure_gain(_level(frame) * _level(image) / _level(crop)))
         return image, labels

@@ -44,8 +44,15 @@ SPEC = TaskSpec(
             "segnet", "SegNet: A Deep Convolutional Encoder-Decoder Architecture for Image Segmentation"
         ),
         "pspnet": _published("pspnet", "Pyramid Scene Parsing Network"),
-        "deeplabv3plus": _published(
-            "deeplabv3plus", "Encoder-Decoder with Atrous Separable Convolution for Semantic Image Segmentation"
+        "deeplabv3plus": replace(
+            _published(
+                "deeplabv3plus",
+                "Encoder-Decoder with Atrous Separable Convolution for Semantic Image Segmentation",
+                Option(
+                    "dilation", int, "the pyramid's least rate (default 6); keep it under a 48th of --crop", (1, 12)
+                ),
+            ),
+            settings=replace(_LARGE, options={"crop": 320}),  # On smaller crops, rate 18 would never see the image.
         ),
         "rceau-net": _published(
             "rceau_net",
@@ -80,6 +87,7 @@ SPEC = TaskSpec(
         _INTERFACE,
         CROP,
         Option("dark", bool, "darken a share of the training crops and add noise (default on)"),
+        Option("noise", float, "add Gaussian and impulse noise of this level to half of the training crops", (0, 0.5)),
         Option("exposure", bool, "lift dark frames by one gain in the graph (default: with --dark and no --enhancer)"),
         Option("enhancer", str, "an enhance model to put in front of the segmenter", is_path=True),
     ),

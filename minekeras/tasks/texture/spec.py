@@ -10,6 +10,7 @@ _RING = (
     Option("radius", float, "of the circle of neighbours, in pixels (default 1)", (0.5, 7)),
     Option("points", int, "neighbours on the circle (default 8)", (2, 24)),
 )
+_FULL = Option("full", bool, "read each map's full histogram, and not the joint one of uniform codes (default off)")
 
 SPEC = TaskSpec(
     name="texture",
@@ -33,7 +34,7 @@ SPEC = TaskSpec(
             f"{kind}-svm": ModelSpec(
                 f"{_HERE}.models:{kind.replace('-', '_')}_svm",
                 Settings(batch_size=1, learning_rate=1, epochs=1),
-                _RING,
+                (*_RING, _FULL),
                 _PAPER,
                 f"{_HERE}.svm_training:SVM",
                 solved=True,
