@@ -55,7 +55,7 @@ def camera(url: str) -> None:
 def age(name: str, value: float, now: float) -> float:
     """Of the frame, or of the middle of the window, that gave this value."""
     share = math.log(value / (1 - value)) / 4 + 0.5 if name == "drum.rock" else value
-    return (now - share * PERIOD + 10) % PERIOD - 10  # A slow answer may be newer than its request.
+    return (now - share * PERIOD + 1) % PERIOD - 1
 
 
 class Process:

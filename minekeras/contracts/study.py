@@ -1,35 +1,24 @@
 """How a task describes its paper's experiments, and what `reproduce` lends them to run on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.claims import Claim, Measured, Row
 from minekeras.contracts.predictor import Predictor
 from minekeras.datasets.dataset import Dataset
 from minekeras.runs.manifest import Manifest
-
-Scores = Mapping[str, float | None]
-
-
-@dataclass(frozen=True)
-class Row:
-    """One line of a table, for one seed. Its first score is the one that is plotted."""
-
-    name: str
-    scores: Scores
-    paper: Scores = field(default_factory=dict)  # What the paper reports, in the same units.
-    sweep: str = ""  # What is varied, if the row is a point on a curve.
-    level: float | None = None
 
 
 class Trial(ABC):
     """A trained model, with the samples that it is scored on."""
 
     manifest: Manifest
+    path: Path  # Its run folder.
 
     @property
     @abstractmethod
@@ -48,21 +37,62 @@ class Trial(ABC):
 
     @property
     @abstractmethod
-    def scores(self) -> dict[str, Any]:
-        """The scores on the samples as they are, with `parameters` and the `ms` that a prediction takes."""
+    def validation(self) -> list[Any]:
+        """The samples that picked its checkpoint. Any choice between models is made on these."""
+
+    @property
+    @abstractmethod
+    def late_gain(self) -> float | None:
+        """The share by which the last third of training improved the best validation score; None if unknown."""
+
+    @property
+    @abstractmethod
+    def plain(self) -> Measured:
+        """The scores on the samples as they are, with `parameters`, a prediction's `ms` and `epoch_seconds`."""
 
     @abstractmethod
     def predictor(self, **options: Any) -> Predictor[Any]:
-        """The model between its preprocessing and post-processing, with these options of `predict`."""
+        """The model between its preprocessing and post-processing, without a trust check."""
 
     @abstractmethod
-    def score(self, source: Callable[[Any], Any] | None = None, scorer: Any = None, **options: Any) -> dict[str, Any]:
+    def stages(self) -> Iterator[float]:
+        """For a run with `keep_checkpoints`: the epoch of each validation. Meanwhile `model` has that one's weights."""
+
+    @abstractmethod
+    def measure(self, source: Callable[[Any], Any] | None = None, scorer: Any = None, **options: Any) -> Measured:
         """The scores with each sample's input made by `source`, by another scorer, or with options of `predict`."""
 
-    def row(self, name: str, columns: Iterable[str], paper: Iterable[float | None] = (), **place: Any) -> Row:
-        """A row of these `scores`. The paper's figures are for the first columns, in order."""
-        scores = {column: self.scores.get(column) for column in columns}
-        return Row(name, scores, dict(zip(scores, paper, strict=False)), **place)
+    @abstractmethod
+    def pooled[T](self, tallies: Iterable[T], summarise: Callable[[list[T]], dict[str, Any]]) -> Measured:
+        """The scores from an experiment's own tallies, of which each of `samples` has one."""
+
+    @abstractmethod
+    def remembered[T](self, name: str, work: Callable[[], T]) -> T:
+        """The plain data that `work` gives, kept with the run, so that other tables need not load the model."""
+
+    def row(
+        self,
+        name: str,
+        columns: Iterable[str],
+        paper: Iterable[float | None] = (),
+        measured: Measured | None = None,
+        behind: Iterable[Trial] = (),
+        **place: Any,
+    ) -> Row:
+        """A row of these scores, from `measured` or else from `plain`.
+
+        The paper's figures are for the first columns, in order. `behind` are other models that the row rests on.
+        """
+        sources = {column: measured if measured and column in measured.scores else self.plain for column in columns}
+        return Row(
+            name,
+            {column: source.scores.get(column) for column, source in sources.items()},
+            dict(zip(sources, paper, strict=False)),
+            draws={column: source.draws[column] for column, source in sources.items() if column in source.draws},
+            units=max(source.units for source in sources.values()),
+            late_gains=[trial.late_gain for trial in (self, *behind)],
+            **place,
+        )
 
 
 class Runner(ABC):
@@ -107,6 +137,7 @@ class Experiment:
     name: str
     title: str
     run: Callable[[Runner], Iterable[Row]]
+    claims: tuple[Claim, ...] = ()
     by_name: bool = False  # It is ours and not the paper's, so it runs only when `--table` names it.
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike, children, digest
-from minekeras.io.writing import SCRATCH
 from minekeras.runs.manifest import Export, Manifest
 
 STARTERS = Path(__file__).parents[1] / "starters"
@@ -59,10 +58,6 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / f"{SCRATCH}lock"
 
     def require(self, file: Path) -> Path:
         """Return one of this folder's model files, or say why it may be missing."""

@@ -1,8 +1,8 @@
 """The part of a run that needs TensorFlow: build, train, and publish the best weights."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
@@ -11,7 +11,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from filelock import FileLock, Timeout
 
 import minekeras
 from minekeras.console import say
@@ -187,14 +186,3 @@ def fit(job: Job) -> None:
                 load(run.path), written, scorer, validation, state.history, calibration.figures
             )
     without_folders(spec, manifest).write(run.manifest)
-
-
-@contextmanager
-def locked(run: RunFolder) -> Iterator[None]:
-    """Keep a second process from training into the same folder."""
-    run.path.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(run.lock, timeout=0):
-            yield
-    except Timeout:
-        raise UserError(f"{run.path}: another process is training into this folder") from None

@@ -13,13 +13,13 @@ from minekeras.workflows.reproduce.jobs import paper_jobs
 from minekeras.workflows.reproduce.options import papers
 
 pytestmark = pytest.mark.system
-# How many rows each table has in its paper, less the models that are not built here.
+# How many rows each table has.
 ROWS = {
-    "enhance-and-segment": {"2": 3, "3": 6, "4": 5, "fig12": 5},
-    "laser-rceau-net": {"1": 6, "2": 6, "3": 6, "4": 2},
-    "texture-clbp": {"1": 2 * 3 * 14, "fig10": 4},
-    "cutting-aci-gnn": {"5": 13, "6": 17, "7": 3, "8": 3, "9": 12, "fig10": 6},
-    "speckle-dcgan": {"6": 6, "fig10": 3, "fig12": 4, "few": 4},
+    "enhance-and-segment": {"2": 5, "3": 6, "4": 5, "dark": 5, "fig12": 5},
+    "laser-rceau-net": {"1": 6, "2": 12, "3": 6, "4": 2},
+    "texture-clbp": {"1": 2 * 3 * (14 + 2), "fig10": 4},
+    "cutting-aci-gnn": {"5": 13, "6": 17, "7": 4, "8": 3, "9": 12, "fig10": 6},
+    "speckle-dcgan": {"6": 9, "fig10": 7, "fig12": 6, "few": 4},
 }
 
 
@@ -31,9 +31,15 @@ def printed_numbers(text):
 
 @pytest.mark.parametrize("paper", papers())
 def test_every_table_runs_and_quotes_its_paper(paper, tmp_path, request):
-    tables = minekeras.reproduce(paper, tmp_path, scale="smoke", table=list(ROWS[paper])).tables
+    result = minekeras.reproduce(paper, tmp_path, scale="smoke", table=list(ROWS[paper]))
+    tables, jobs = result.tables, paper_jobs(paper, "smoke")
+    claims = [claim for job in jobs for claim in job.experiment.claims if claim.score != "fid"]  # That needs weights.
+    assert [row["claim"] for row in result.claims] == [claim.text for claim in claims]
+    assert {(row["verdict"], row["why"], row["data"]) for row in result.claims} == {
+        ("undecided", "smoke scale", "simulated data")
+    }
     assert {name: len(table.rows) for name, table in tables.items()} == ROWS[paper]
-    assert list(tables) == [job.name for job in paper_jobs(paper, "smoke")]
+    assert list(tables) == [job.name for job in jobs]
     for name, table in tables.items():
         assert table.data == "simulated data"
         assert (tmp_path / f"table-{name}.png").stat().st_size > 5000
@@ -45,7 +51,7 @@ def test_every_table_runs_and_quotes_its_paper(paper, tmp_path, request):
 
     text = request.getfixturevalue("real_data").parent / "papers" / f"{paper}.txt"
     if text.exists():
-        rows = [row for table in tables.values() for row in table.rows]
+        rows = [row for table in tables.values() for row in table.rows if "mean" not in row["row"]]
         quoted = {round(value, 6) for row in rows for key, value in row.items() if key.startswith("paper_") and value}
         assert quoted and quoted <= printed_numbers(text.read_text(encoding="utf-8"))
 

@@ -1,6 +1,7 @@
 """The workflow, on the quickest of the papers' tables."""
 
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -41,7 +42,7 @@ def done(tmp_path_factory):
 
 def test_a_reproduction_goes_on_where_it_stopped_and_trains_nothing_twice(done, monkeypatch, capsys):
     data, out, result, trained = done
-    assert len(set(trained)) == 8 and len(trained) == 9 and trained[2] == trained[3]
+    assert len(set(trained)) == 2 * 7 and len(trained) == 2 * 7 + 1 and trained[2] == trained[3]
     monkeypatch.setattr(runner, "train", None)
     flags = ["--table", "fig10", "--scale", "smoke", "--seeds", "2", "--resume", "--json"]
     assert main(["reproduce", PAPER, "--out", str(out), "--data", f"texture={data}", *flags]) == 0
@@ -52,21 +53,45 @@ def test_a_table_is_the_mean_and_deviation_of_its_seeds(done):
     _, out, result, _ = done
     table, every = pd.read_csv(out / "table-fig10.csv", index_col="row"), pd.read_csv(out / "results.csv")
     assert list(table.index) == ["lbp-svm", "clbp-svm", "improved-clbp-svm", "clbp-net"]
-    for score in ("accuracy", "ms"):
+    for score in ("recall", "cpu_ms"):
         values = every[every.score == score].groupby("row", sort=False).value
         assert list(values.count()) == [2] * 4
         assert list(table[score]) == pytest.approx(list(values.mean()))
         assert list(table[f"{score}_sd"]) == pytest.approx(list(values.std()))
-    assert table.paper_accuracy["clbp-net"] == 0.985
+    assert table.paper_recall["clbp-net"] == 0.985
     assert result.tables["fig10"].samples == 12
 
 
 def test_a_row_s_score_is_what_evaluate_gives_its_run(done, tmp_path):
     data, out, _, trained = done
-    run = minekeras.train("texture", data, shutil.copytree(trained[0], tmp_path / "run"), resume=True)
-    first = pd.read_csv(out / "results.csv").iloc[0]
-    assert (first.row, first.seed, first.score) == ("lbp-svm", 0, "accuracy")
-    assert minekeras.evaluate(run, data)["accuracy"] == pytest.approx(first.value)
+    run = minekeras.train("texture", data, shutil.copytree(trained[7], tmp_path / "run"), resume=True)
+    row = pd.read_csv(out / "results.csv").query("row == 'clbp-net' and seed == 0 and score == 'recall'")
+    assert [minekeras.evaluate(run, data)["recall"]] == pytest.approx(list(row.value))
+
+
+def test_a_claim_is_of_its_rows_and_an_svm_reads_what_validates_best(done):
+    _, out, result, _ = done
+    table, claims = pd.read_csv(out / "table-fig10.csv", index_col="row"), pd.read_csv(out / "claims.csv")
+    assert claims.effect[0] == pytest.approx(
+        table.recall["clbp-net"] - table.recall["improved-clbp-svm"] + 0.028, abs=1e-5
+    )
+    assert claims.low[1] < claims.effect[1] < claims.high[1] and list(claims.paper_effect) == [0.014, 0.97, 0.71]
+    assert set(zip(claims.verdict, claims.seeds, claims.scale, claims.data, strict=True)) == {
+        ("undecided", 2, "smoke", "./=煤 <b>")
+    }
+    assert (out / "claims.png").exists() and "Claims" in result._repr_html_()
+    choices = re.findall(
+        r"reads (\w+).*?is ([\d.]+) with uniform codes and ([\d.]+)", " ".join(result.tables["fig10"].notes)
+    )
+    assert len(choices) == 6 and all((read == "full") == (full > uniform) for read, uniform, full in choices)
+
+
+def test_a_folder_of_other_experiments_is_refused(tmp_path):
+    (tmp_path / "reproduction.json").write_text(
+        '{"settings": {"paper": "texture-clbp", "scale": "smoke"}, "tables": {}}'
+    )
+    with pytest.raises(minekeras.UserError, match="a release with other experiments"):
+        minekeras.reproduce(PAPER, tmp_path, **QUICK)
 
 
 def test_the_data_s_name_stays_text(done):
@@ -125,5 +150,5 @@ def test_the_most_particular_data_wins(tmp_path):
     every = paper_jobs("enhance-and-segment", "smoke")
     given = [tmp_path / "a", f"segment={tmp_path / 'b'}", f"4={tmp_path / 'c'}"]
     jobs = with_data(chosen(every, None), every, given)
-    assert {job.name: job.data.name for job in jobs} == {"2": "a", "3": "a", "4": "c", "fig12": "b"}
+    assert {job.name: job.data.name for job in jobs} == {"2": "a", "3": "a", "4": "c", "dark": "b", "fig12": "b"}
     assert [job.data for job in with_data(every[:2], every, {3: tmp_path})] == [None, tmp_path.resolve()]

@@ -1,15 +1,19 @@
 """Tables 5 to 9, and Figures 8, 10 and 14, of ACI-GNN's paper."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from minekeras.contracts.study import Experiment, Row, Runner, Scale, Study, Trial
+import numpy as np
+
+from minekeras.contracts.claims import Claim, Measured, Row
+from minekeras.contracts.study import Experiment, Runner, Scale, Study, Trial
 from minekeras.tasks.cutting.plan import Plan
 
 COLUMNS = ("accuracy", "recall", "macro_f1", "weighted_f1")
 BEST = {"cnn3": "2", "resnet": "3", "densenet": "3"}  # The stage that a block follows.
-NOISE_WINDOWS = 4000
+WINDOWS = 4000  # At most, in Table 9. Figure 10 takes a quarter.
 # The paper's figures, in percent.
 BLOCKS = {
     ("cnn3", "none"): (92.39, 88.75, 90.45, 90.62),
@@ -42,7 +46,11 @@ NOISE = {
 
 def _trial(runner: Runner, model: str, block: str = "aci", **changes: Any) -> Trial:
     name = " ".join([model, block, *(f"{key} {value}" for key, value in changes.items())])
-    return runner.train(name, model=model, block=block, **runner.scale.own.get(model, {}), **changes)
+    return runner.train(name, model=model, block=block, **runner.options, **changes)
+
+
+def _name(model: str, block: str) -> str:
+    return model if block == "none" else f"{model} + {block.upper()}"
 
 
 def _shares(*percents: float) -> list[float]:
@@ -52,8 +60,7 @@ def _shares(*percents: float) -> list[float]:
 def comparison(runner: Runner) -> Iterator[Row]:
     """Table 5."""
     for (model, block), percents in BLOCKS.items():
-        name = model if block == "none" else f"{model} + {block.upper()}"
-        yield _trial(runner, model, block).row(name, (*COLUMNS, "parameters"), _shares(*percents))
+        yield _trial(runner, model, block).row(_name(model, block), (*COLUMNS, "parameters"), _shares(*percents))
 
 
 def places(runner: Runner) -> Iterator[Row]:
@@ -68,6 +75,7 @@ def parts(runner: Runner) -> Iterator[Row]:
     """Table 7."""
     for name, (switches, percent) in PARTS.items():
         yield _trial(runner, "resnet", "aci", **switches).row(name, COLUMNS[:1], _shares(percent))
+    yield _trial(runner, "resnet", norm=False).row("both, without normalisation", COLUMNS[:1])
 
 
 def audio(runner: Runner) -> Iterator[Row]:
@@ -82,49 +90,107 @@ def audio(runner: Runner) -> Iterator[Row]:
         )
 
 
+def _by_recording(trial: Trial, score: str, most: int, mean_of: Callable[..., float]) -> Measured:
+    """A mean over windows, from each recording's `mean_of(plan, windows of each sensor, their classes)`."""
+    from minekeras.tasks.cutting.explain import spread_windows
+
+    def summarise(tallies: Sequence[tuple[float, int]]) -> dict[str, Any]:
+        total, count = np.sum(tallies, axis=0).tolist()
+        return {score: total / count if count else None}
+
+    plan, each = Plan.read(trial.manifest.preprocessing), most // len(trial.samples)
+    windows = (spread_windows(plan, trial.manifest.classes, [sample], each) for sample in trial.samples)
+    tallies = [(len(labels) and len(labels) * mean_of(plan, raw, labels), len(labels)) for raw, labels in windows]
+    return trial.pooled(tallies, summarise)
+
+
+def _noise_name(model: str, snr: float) -> str:
+    return f"{model}, {f'{snr} dB' if math.isfinite(snr) else 'no noise'}"
+
+
 def noise(runner: Runner) -> Iterator[Row]:
     """Table 9."""
-    from minekeras.tasks.cutting.explain import noisy_accuracy, spread_windows
+    from minekeras.tasks.cutting.explain import noisy_accuracy
 
     for model, figures in NOISE.items():
         trial = _trial(runner, model)
-        plan = Plan.read(trial.manifest.preprocessing)
-        raw, labels = spread_windows(plan, trial.manifest.classes, trial.samples, NOISE_WINDOWS)
         for snr, percent in figures.items():
-            scores = {"accuracy": noisy_accuracy(trial.model, plan, raw, labels, snr)}
-            name = f"{model}, {f'{snr} dB' if math.isfinite(snr) else 'no noise'}"
-            yield Row(name, scores, {"accuracy": _shares(percent)[0]})
+            accuracy = partial(noisy_accuracy, trial.predictor().network, snr_db=snr)
+            measured = _by_recording(trial, "accuracy", WINDOWS, accuracy)
+            yield trial.row(_noise_name(model, snr), COLUMNS[:1], _shares(percent), measured)
+
+
+def _correlation(trial: Trial, stage: str) -> Measured:
+    from minekeras.networks.calls import KerasNetwork
+    from minekeras.tasks.cutting.explain import correlation_strength, probe
+
+    features = KerasNetwork(probe(trial.model, f"features{stage}"))
+
+    def strength(plan: Plan, raw: list[np.ndarray], _: np.ndarray) -> float:
+        return correlation_strength(features(*plan.arrange(raw))[0])[1]
+
+    return _by_recording(trial, "mean_correlation", WINDOWS // 4, strength)
 
 
 def redundancy(runner: Runner) -> Iterator[Row]:
     """Figure 10, with the confusion matrices of Figure 8 and the heat maps of Figure 14 for `cnn3`."""
-    from minekeras.tasks.cutting.explain import correlation_strength, figures, spread_windows
+    from minekeras.tasks.cutting.explain import figures
 
     for model, stage in BEST.items():
-        for block, name in (("none", model), ("aci", f"{model} + ACI")):
-            trial = _trial(runner, model, block)
-            plan, classes = Plan.read(trial.manifest.preprocessing), trial.manifest.classes
-            inputs = plan.arrange(spread_windows(plan, classes, trial.samples)[0])
-            yield Row(name, {"mean_correlation": correlation_strength(trial.model, inputs, f"features{stage}")[1]})
-            for image, caption in (
-                figures(trial.model, plan, classes, trial.samples, trial.scores) if model == "cnn3" else ()
-            ):
-                runner.show(image, f"{name}. {caption}")
+        for block in ("none", "aci"):
+            trial, name = _trial(runner, model, block), _name(model, block)
+            yield trial.row(name, ["mean_correlation"], measured=_correlation(trial, stage))
+            if model == "cnn3" and not runner.seed:
+                plan, classes = Plan.read(trial.manifest.preprocessing), trial.manifest.classes
+                for image, caption in figures(trial.model, plan, classes, trial.samples, trial.plain.scores):
+                    runner.show(image, f"{name}. {caption}")
 
+
+_ACCURACIES = {
+    **{_name(*key): percents[0] for key, percents in BLOCKS.items()},
+    **{f"{model}, after {after}": percent for model, each in PLACES.items() for after, percent in each.items()},
+    **{name: percent for name, (_, percent) in PARTS.items()},
+    **{way: percents[0] for way, percents in AUDIO.items()},
+    **{_noise_name(model, snr): percent for model, each in NOISE.items() for snr, percent in each.items()},
+}
+_beats = partial(Claim.of, score="accuracy", figures={name: percent / 100 for name, percent in _ACCURACIES.items()})
+_WITH = {block: [_name(model, block) for model in BEST] for block in ("none", "se", "ca", "aci")}
+_BLOCK_CLAIMS = (
+    *(_beats(f"ACI improves {model}", _name(model, "aci"), model) for model in BEST),
+    *(
+        _beats(f"ACI beats {block.upper()}, over the three networks", _WITH["aci"], _WITH[block])
+        for block in ("se", "ca")
+    ),
+    _beats("cnn3 with ACI is ahead of cnn6", "cnn3 + ACI", "cnn6"),
+)
+_PLACE_CLAIM = _beats(
+    "The paper's places for the block beat the others",
+    [f"{model}, after {after}" for model, after in BEST.items()],
+    [f"{model}, after {after}" for model, each in PLACES.items() for after in each if after != BEST[model]],
+)
+_PART_CLAIMS = (_beats("The messages help", "both", "coder alone"), _beats("The coder helps", "both", "messages alone"))
+_AUDIO_CLAIMS = (
+    _beats("Repeating the audio beats padding it", "repeat", "pad"),
+    _beats("Repeating the audio beats dropping it", "repeat", "drop"),
+)
+_NOISE_CLAIM = _beats("resnet is the best at -6 dB", "resnet, -6 dB", ["cnn3, -6 dB", "densenet, -6 dB"])
+_CORRELATION_CLAIM = Claim.of(
+    "ACI lowers the correlation between channels", _WITH["aci"], _WITH["none"], "mean_correlation", None, reduces=True
+)
 
 _RATE = {"resample": 50}
 STUDY = Study(
     {
-        "smoke": Scale((12, 4), {"cutting": {**_RATE, "steps": 2, "width": 4, "batch_size": 8}}),
-        "cpu": Scale((120, 120), {"cutting": {**_RATE, "steps": 600, "width": 16, "batch_size": 32}}),
+        "smoke": Scale((12, 4), {"cutting": {**_RATE, "steps": 1, "width": 4, "batch_size": 8}}),
+        "cpu": Scale((120, 120), {"cutting": {**_RATE, "steps": 1000, "width": 16, "batch_size": 32}}),
         "paper": Scale((800, 200), {"cutting": {**_RATE, "recipe": "paper"}}),
     },
     (
-        Experiment("5", "ACI against no block, SE and CA", comparison),
-        Experiment("6", "where the block is placed", places),
-        Experiment("7", "the block's two parts, in resnet", parts),
-        Experiment("8", "the audio channel, in resnet with ACI", audio),
-        Experiment("9", "accuracy under noise, with ACI", noise),
-        Experiment("fig10", "correlation between feature channels", redundancy),
+        Experiment("5", "ACI against no block, SE and CA", comparison, _BLOCK_CLAIMS),
+        Experiment("6", "where the block is placed", places, (_PLACE_CLAIM,)),
+        Experiment("7", "the block's two parts, in resnet", parts, _PART_CLAIMS),
+        Experiment("8", "the audio channel, in resnet with ACI", audio, _AUDIO_CLAIMS),
+        Experiment("9", "accuracy under noise, with ACI", noise, (_NOISE_CLAIM,)),
+        Experiment("fig10", "correlation between feature channels", redundancy, (_CORRELATION_CLAIM,)),
     ),
 )

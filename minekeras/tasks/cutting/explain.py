@@ -8,8 +8,9 @@ import cv2
 import keras
 import numpy as np
 
-from minekeras.networks.calls import call_model
+from minekeras.networks.calls import KerasNetwork, call_model
 from minekeras.reports.pages import curves
+from minekeras.runs.graph import Engine
 from minekeras.tasks.cutting.analysis import add_noise, channel_correlation, grad_cam
 from minekeras.tasks.cutting.data import LabelledRecording
 from minekeras.tasks.cutting.drawing import heat_table, write
@@ -47,23 +48,26 @@ def _confusion(classes: list[str], scores: dict[str, Any]) -> Figure:
     return heat_table(shares, counts.astype(str).tolist(), classes, classes), "Confusion: true rows, predicted columns."
 
 
-def noisy_accuracy(model: keras.Model, plan: Plan, raw: list[np.ndarray], labels: np.ndarray, snr_db: float) -> float:
+def noisy_accuracy(network: Engine, plan: Plan, raw: list[np.ndarray], labels: np.ndarray, snr_db: float) -> float:
     """The accuracy on `spread_windows` with white noise on every sensor."""
     rng = np.random.default_rng(0)
-    logits = call_model(model, plan.arrange([add_noise(windows, snr_db, rng) for windows in raw]))[0]
+    logits = network(*plan.arrange([add_noise(windows, snr_db, rng) for windows in raw]))[0]
     return float(np.mean(np.argmax(logits, axis=1) == labels))
 
 
-def correlation_strength(model: keras.Model, inputs: list[np.ndarray], layer: str) -> tuple[np.ndarray, float]:
-    """The magnitude of the correlation between a layer's channels, and its mean over all pairs."""
-    probe = keras.Model(model.input, model.get_layer(layer).output)
-    (features,) = call_model(probe, [batch[:: -(-len(batch) // 64)] for batch in inputs])
-    strength = np.abs(channel_correlation(np.array(features))).clip(max=1)
+def correlation_strength(features: np.ndarray) -> tuple[np.ndarray, float]:
+    """The magnitude of the correlation between the channels of some windows' features, and its mean over all pairs."""
+    strength = np.abs(channel_correlation(features)).clip(max=1)
     return strength, float(strength[~np.eye(len(strength), dtype=bool)].mean())
 
 
+def probe(model: keras.Model, layer: str) -> keras.Model:
+    """The model as far as this layer."""
+    return keras.Model(model.input, model.get_layer(layer).output)
+
+
 def _noise_sweep(model: keras.Model, plan: Plan, raw: list[np.ndarray], labels: np.ndarray) -> Figure:
-    accuracy = partial(noisy_accuracy, model, plan, raw, labels)
+    accuracy = partial(noisy_accuracy, KerasNetwork(model), plan, raw, labels)
     found = [accuracy(snr) for snr in SNRS]
     figures = ", ".join(f"{snr} dB {value:.3f}" for snr, value in zip(SNRS, found, strict=True))
     caption = (
@@ -75,7 +79,8 @@ def _noise_sweep(model: keras.Model, plan: Plan, raw: list[np.ndarray], labels: 
 def _correlation(model: keras.Model, inputs: list[np.ndarray], layers: list[str]) -> Figure:
     panels, means = [], []
     for name in layers:
-        strength, mean = correlation_strength(model, inputs, name)
+        (features,) = call_model(probe(model, name), [batch[:: -(-len(batch) // 64)] for batch in inputs])
+        strength, mean = correlation_strength(np.array(features))
         means.append(f"{name} {mean:.3f}")
         shades = cv2.resize((255 * strength).astype(np.uint8), (256, 256), interpolation=cv2.INTER_NEAREST)
         panels.append(

@@ -17,7 +17,7 @@ REPRODUCE_OPTIONS = (
         "smoke only shows that it runs; cpu (default) is narrow and small; paper is for a GPU",
         choices=("smoke", "cpu", "paper"),
     ),
-    Option("seeds", int, "train each row this many times (default 1)", (1, 100)),
+    Option("seeds", int, "train each row this many times (default 3, the fewest for a verdict; 1 for smoke)", (1, 100)),
     Option("count", int, "simulated training samples, in place of the scale's", (8, 1_000_000)),
     *TRAINER_OPTIONS,
 )

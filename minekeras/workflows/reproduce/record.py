@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from minekeras.contracts.claims import Row
 from minekeras.errors import UserError
 from minekeras.io.files import reading
 from minekeras.io.writing import write_text
@@ -12,16 +13,22 @@ from minekeras.workflows.reproduce.jobs import Job
 
 NAME = "reproduction.json"
 SIMULATED = "simulated data"
+DESIGN = 2  # Rises when the experiments change, so that old rows are never set beside new ones.
 
 
 @dataclass
 class Outcome:
     """What one experiment gave for one seed."""
 
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     samples: int | None = None  # How many were scored.
     notes: list[str] = field(default_factory=list)
     pictures: list[list[str]] = field(default_factory=list)  # Each a path below the folder, and a caption.
+
+    @classmethod
+    def read(cls, stored: dict[str, Any]) -> Self:
+        """From its JSON."""
+        return cls(**{**stored, "rows": [Row(**row) for row in stored["rows"]]})
 
 
 @dataclass
@@ -40,6 +47,7 @@ class Record:
 
     settings: dict[str, Any]
     tables: dict[str, Entry] = field(default_factory=dict)
+    design: int = DESIGN
 
     @classmethod
     def open(cls, out: Path, settings: dict[str, Any]) -> Self:
@@ -49,10 +57,12 @@ class Record:
         with reading(path, "a reproduction's record"):
             stored = json.loads(path.read_bytes())
             tables = {
-                name: Entry(**{**entry, "outcomes": [Outcome(**each) for each in entry["outcomes"]]})
+                name: Entry(**{**entry, "outcomes": [Outcome.read(each) for each in entry["outcomes"]]})
                 for name, entry in stored["tables"].items()
             }
             record = cls(dict(stored["settings"]), tables)
+        if stored.get("design") != DESIGN:
+            raise UserError(f"{out}: was begun by a release with other experiments. Name a new folder")
         for name in {**settings, **record.settings}:
             if settings.get(name) != (before := record.settings.get(name)):
                 raise UserError(f"{out}: was begun with {name} {before or 'at its default'}. Name a new folder")

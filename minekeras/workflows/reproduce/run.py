@@ -7,13 +7,13 @@ from minekeras.contracts.options import checked_options
 from minekeras.contracts.scanning import scan
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
-from minekeras.io.writing import check_output
-from minekeras.runs.folder import RunFolder
-from minekeras.training.run import needing_tensorflow
+from minekeras.io.outputs import output_folder
+from minekeras.training.request import needing_tensorflow
 from minekeras.workflows.reproduce.jobs import Data, Job, chosen, paper_jobs, with_data
 from minekeras.workflows.reproduce.options import REPRODUCE_OPTIONS, given_of, papers, task_options
 from minekeras.workflows.reproduce.record import NAME, Record
 from minekeras.workflows.reproduce.tables import Reproduction, table_of, write_overview, write_table
+from minekeras.workflows.reproduce.verdicts import SEEDS, judged
 
 _FREE = ("table", "seeds", "micro_batch")  # These may change when a reproduction goes on.
 
@@ -30,22 +30,37 @@ def _check_data(jobs: list[Job], folder: Path, given: dict[str, Any]) -> None:
 def reproduce(
     paper: str, out: PathLike, *, data: Data = None, resume: bool = True, force: bool = False, **options: Any
 ) -> Reproduction:
-    """Run a paper's experiments, and write their tables, plots and runs into `out`. What is done there is kept.
+    """Run a paper's experiments, and write their verdicts, tables, plots and runs. What is done in `out` is kept.
 
-    `data` is a folder, or folders by task or by table; the default is simulated. `options` are the command's other
-    flags: `table`, `scale`, `seeds`, `count`, and a budget for each row in `steps`, `epochs` or `minutes`.
+    Args:
+        paper: Such as "texture-clbp".
+        out: The folder for the results.
+        data: A data set's folder, or folders by task or by table. The default is simulated.
+        resume: Go on with the reproduction that `out` holds, if it holds one.
+        force: Begin in a folder that holds other files.
+        **options: The command's other flags: `table`, `scale`, `seeds`, `count`, and a budget for each row in
+            `steps`, `epochs` or `minutes`.
+
+    Returns:
+        The `tables` by name, and the `claims` with their verdicts.
+
+    Example:
+        >>> result = minekeras.reproduce("cutting-aci-gnn", "out", table="8", scale="smoke", count=8)
+        >>> result.claims[0]["claim"], result.claims[0]["verdict"]
+        ('Repeating the audio beats padding it', 'undecided')
     """
     own = [option for spec in papers().get(paper, []) for option in task_options(spec)]
-    given: dict[str, Any] = {"scale": "cpu", "seeds": 1, **checked_options(options, [*REPRODUCE_OPTIONS, *own], paper)}
+    given: dict[str, Any] = {"scale": "cpu", **checked_options(options, [*REPRODUCE_OPTIONS, *own], paper)}
+    given.setdefault("seeds", 1 if given["scale"] == "smoke" else SEEDS)
     every = paper_jobs(paper, given["scale"])
     jobs = with_data(chosen(every, given.get("table")), every, data)
     if not resume and Path(out, NAME).exists():
         raise UserError(f"{out}: holds a reproduction already. Name a new folder")
-    folder = check_output(out, force or Path(out, NAME).exists()).resolve()
+    folder = Path(out).resolve()
     _check_data(jobs, folder, given)
 
-    runner = needing_tensorflow("workflows.reproduce.runner").FolderRunner
-    with needing_tensorflow("training.fit").locked(RunFolder(folder)):
+    with output_folder(folder, force or Path(out, NAME).exists()):
+        runner = needing_tensorflow("workflows.reproduce.runner").FolderRunner
         record = Record.open(folder, {"paper": paper, **{key: given[key] for key in given if key not in _FREE}})
         entries = [record.entry(job) for job in jobs]
         record.write(folder)
@@ -57,7 +72,8 @@ def reproduce(
                     record.write(folder)
                 if new or seed == 0:
                     write_table(folder, job.name, record)
-                    write_overview(folder, job.paper.title, [each.name for each in every], record)
-    return Reproduction(
-        Path(out), {job.name: table_of(job.name, record.tables[job.name], given["scale"]) for job in jobs}
-    )
+                    write_overview(
+                        folder, job.paper.title, [each.name for each in every], record, judged(every, record)
+                    )
+    tables = {job.name: table_of(job.name, record.tables[job.name], given["scale"]) for job in jobs}
+    return Reproduction(Path(out), tables, judged(every, record))

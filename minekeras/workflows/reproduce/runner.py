@@ -1,12 +1,11 @@
 """Runs one experiment for one seed, on the one trainer."""
 
-import csv
 import re
 import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,10 @@ import numpy as np
 import tensorflow as tf
 
 from minekeras.console import say
+from minekeras.contracts.claims import Row
 from minekeras.contracts.study import Runner
 from minekeras.errors import UserError
 from minekeras.io.images import write_image
-from minekeras.io.text import read_text
 from minekeras.io.writing import SCRATCH
 from minekeras.reports import pages
 from minekeras.runs.folder import RunFolder
@@ -124,26 +123,28 @@ class FolderRunner(Runner):
     def _show_training(self) -> None:
         """Each task's validation scores over its runs' steps."""
         for spec in {trial.task.spec.name: trial.task.spec for trial in self.trials.values()}.values():
-            series = {}
-            for name, trial in self.trials.items():
-                if trial.task.spec is not spec:
-                    continue
-                rows = list(csv.DictReader(read_text(trial.run.history).splitlines()))
-                if len(rows) > 1:
-                    scores = [float(row[f"val_{spec.score}"] or "nan") for row in rows]
-                    series[name] = [int(row["step"]) for row in rows], scores
+            series = {
+                name: (steps, trial.history(f"val_{spec.score}"))
+                for name, trial in self.trials.items()
+                if trial.task.spec is spec and len(steps := trial.history("step")) > 1
+            }
             if series:
                 self.show(pages.lines("step", spec.score, series), "Validation scores in training, first seed.")
+
+    def _trimmed(self, row: Row) -> Row:
+        """The row with only those draws that a claim needs."""
+        needed = {claim.score for claim in self.job.experiment.claims if row.name in claim.better + claim.worse}
+        return replace(row, draws={score: row.draws[score] for score in needed & row.draws.keys()})
 
     def run(self) -> Outcome:
         """Do the experiment."""
         with _eager(self.given["scale"] == "smoke"):
-            self.outcome.rows = [asdict(row) for row in self.job.experiment.run(self)]
+            self.outcome.rows = [self._trimmed(row) for row in self.job.experiment.run(self)]
         loaded.cache_clear()
         self._show_training()
         for name, trial in self.trials.items():
-            if trial.record.exists():
-                self._list(trial.example, f"{name}. {trial.scores['legend']}")
+            if trial.example.exists():
+                self._list(trial.example, f"{name}. {trial.plain.scores['legend']}")
         last = list(self.trials.values())[-1]
         self.outcome.samples = len(last.samples)
         if {sample.digest for sample in last.samples} & set(last.manifest.split["val"].values()):

@@ -1,6 +1,7 @@
 """A reproduction's results as tables, CSV files, plots and a page.
 
-The only text of the user's in the CSV files is an absolute path, which no spreadsheet takes for a formula.
+The only text of the user's in the CSV files is a path that starts at the root or with a dot, which no spreadsheet
+takes for a formula.
 """
 
 from collections import defaultdict
@@ -12,13 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.claims import Row
 from minekeras.io.images import read_image, write_image
 from minekeras.io.writing import write_csv
 from minekeras.reports import pages
+from minekeras.reports.forest import forest
 from minekeras.workflows.reproduce.record import SIMULATED, Entry, Record
+from minekeras.workflows.reproduce.verdicts import RULE
 
 CAUTIONS = {
-    "smoke": "Smoke scale: each model took a few steps, so the figures mean nothing.",
+    "smoke": "Smoke scale: each model took one step, so the figures mean nothing.",
     "cpu": "CPU scale: narrow models and short training show what learns quickly, not what full size reaches.",
 }
 
@@ -42,28 +46,33 @@ class Table:
 
 @dataclass(frozen=True)
 class Reproduction:
-    """Where the results lie, and the tables that were asked for, by name. A notebook shows them."""
+    """Where the results lie, the tables that were asked for by name, and the rows of `claims.csv`.
+
+    A notebook shows them all.
+    """
 
     path: Path
     tables: dict[str, Table]
+    claims: list[dict[str, Any]]
 
     def _repr_html_(self) -> str:
-        return "\n".join(table._repr_html_() for table in self.tables.values())
+        return "\n".join([*(table._repr_html_() for table in self.tables.values()), *_claim_parts(self.claims)])
 
 
-def _place(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {"row": row["name"], **({"sweep": row["sweep"], "level": row["level"]} if row["sweep"] else {})}
+def _claim_parts(claims: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [pages.heading("Claims"), pages.picture(forest(claims), RULE)] if claims else []
 
 
-def _summary(seeds: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _summary(seeds: Sequence[Row]) -> dict[str, Any]:
     """One row, from its versions for each seed."""
-    row = _place(seeds[0])
-    for name in seeds[0]["scores"]:
-        values = [each["scores"][name] for each in seeds if each["scores"].get(name) is not None]
+    first = seeds[0]
+    row: dict[str, Any] = {"row": first.name, **({"sweep": first.sweep, "level": first.level} if first.sweep else {})}
+    for name in first.scores:
+        values = [value for each in seeds if (value := each.scores.get(name)) is not None]
         row[name] = (values[0] if len(set(values)) == 1 else fmean(values)) if values else None
         if len(seeds) > 1:
             row[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
-    return row | {f"paper_{name}": value for name, value in seeds[0]["paper"].items() if value is not None}
+    return row | {f"paper_{name}": value for name, value in first.paper.items() if value is not None}
 
 
 def table_of(name: str, entry: Entry, scale: str) -> Table:
@@ -102,13 +111,18 @@ def write_table(out: Path, name: str, record: Record) -> None:
         facts = {"seeds": table.seeds, "scale": scale, "data": table.data}
         write_csv(out / f"table-{name}.csv", [row | facts for row in rows])
         origin = f"{scale} scale, {'simulated' if entry.data == SIMULATED else 'given'} data"
-        plots = list(_plots(rows, next(iter(entry.outcomes[0].rows[0]["scores"])), origin))
-        write_image(out / f"table-{name}.png", np.vstack(plots))
+        plots = list(_plots(rows, next(iter(entry.outcomes[0].rows[0].scores)), origin))
+        widest = max(plot.shape[1] for plot in plots)
+        padded = [np.pad(plot, [(0, 0), (0, widest - plot.shape[1]), (0, 0)], constant_values=255) for plot in plots]
+        write_image(out / f"table-{name}.png", np.vstack(padded))
 
 
-def write_overview(out: Path, title: str, order: Sequence[str], record: Record) -> None:
-    """Write `index.html` and `results.csv`, with every table that the folder holds."""
-    parts, values = [pages.table(record.settings)], []
+def write_overview(out: Path, title: str, order: Sequence[str], record: Record, claims: list[dict[str, Any]]) -> None:
+    """Write `index.html`, `results.csv` and the claims, with every table that the folder holds."""
+    parts, values = [pages.table(record.settings), *_claim_parts(claims)], []
+    if claims:
+        write_csv(out / "claims.csv", claims)
+        write_image(out / "claims.png", forest(claims))
     for name, entry in ((name, record.tables[name]) for name in order if name in record.tables):
         if not entry.outcomes:
             continue
@@ -116,11 +130,11 @@ def write_overview(out: Path, title: str, order: Sequence[str], record: Record) 
         pictures = [[f"table-{name}.png", entry.title], *entry.outcomes[0].pictures]
         parts += [pages.picture(read_image(out / file), text) for file, text in pictures if (out / file).exists()]
         values += [
-            {"table": name, "row": row["name"], "sweep": row["sweep"], "level": row["level"], "seed": seed}
-            | {"score": score, "value": value, "paper": row["paper"].get(score), "data": entry.data}
+            {"table": name, "row": row.name, "sweep": row.sweep, "level": row.level, "seed": seed}
+            | {"score": score, "value": value, "paper": row.paper.get(score), "data": entry.data}
             for seed, outcome in enumerate(entry.outcomes)
             for row in outcome.rows
-            for score, value in row["scores"].items()
+            for score, value in row.scores.items()
         ]
     write_csv(out / "results.csv", values)
     pages.write_page(out / "index.html", title, parts)

@@ -1,22 +1,27 @@
 """A row's trained model, scored through Keras, which uses the GPU and needs no export."""
 
+import csv
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from minekeras.contracts.claims import Measured
 from minekeras.contracts.predictor import Predictor
-from minekeras.contracts.scanning import scan
+from minekeras.contracts.scanning import scan, training_splits
 from minekeras.contracts.study import Trial
 from minekeras.datasets.dataset import Dataset
 from minekeras.inference.evaluation import scored_split, tally_all, unseen_samples
 from minekeras.inference.timing import timings
 from minekeras.io.files import reading
 from minekeras.io.images import write_image
+from minekeras.io.text import read_text
 from minekeras.io.writing import write_text
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
@@ -24,6 +29,7 @@ from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import make_predictor, task_spec
 from minekeras.training.models import load_model
+from minekeras.workflows.reproduce.verdicts import late_gain
 
 
 @lru_cache(maxsize=1)
@@ -37,10 +43,10 @@ class RunTrial(Trial):
     """Keeps its plain scores and an example in the run folder, so that other tables need not load it."""
 
     def __init__(self, run: RunFolder, data: Path, reading_options: Mapping[str, Any]) -> None:
-        self.run, self.data, self.options = run, data, reading_options
+        self.run, self.path, self.data, self.options = run, run.path, data, reading_options
         self.manifest = Manifest.read(run.manifest)
         self.task = task_spec(self.manifest.task).task()
-        self.record, self.example = run.path / "scores.json", run.path / "example.png"
+        self.example = run.path / "example.png"
 
     @property
     def model(self) -> Any:
@@ -51,33 +57,68 @@ class RunTrial(Trial):
         found = scan(self.task, self.data, self.options, lambda present: [scored_split(present)], self.manifest)
         return replace(found, splits={scored_split(found.splits): unseen_samples(found, self.manifest)})
 
-    def predictor(self, **options: Any) -> Predictor[Any]:
-        return make_predictor(self.manifest, loaded(self.run)[1], {**self.options, **options})
+    @cached_property
+    def validation(self) -> list[Any]:
+        found = scan(self.task, self.data, self.options, training_splits, self.manifest)
+        digests = set(self.manifest.split["val"].values())
+        return [sample for split in found.splits.values() for sample in split if sample.digest in digests]
 
-    def score(self, source: Callable[[Any], Any] | None = None, scorer: Any = None, **options: Any) -> dict[str, Any]:
-        predictor, source = self.predictor(**options), source or self.task.source
-        scorer = scorer or self.task.validator(self.dataset, self.manifest)
-        scores: dict[str, Any] = scorer.summarise(
-            tally_all(scorer, self.samples, lambda sample: predictor.predict(source(sample)))
-        )
-        return scores
+    def history(self, column: str) -> list[float]:
+        """One column of the run's `history.csv`."""
+        return [float(row[column] or math.nan) for row in csv.DictReader(read_text(self.run.history).splitlines())]
 
     @cached_property
-    def scores(self) -> dict[str, Any]:
-        if not self.record.exists():
-            write_text(self.record, json.dumps(self._measure(), indent=1) + "\n")
-        with reading(self.record, "scores"):
-            return dict(json.loads(self.record.read_bytes()))
+    def late_gain(self) -> float | None:
+        spec = self.task.spec
+        if self.manifest.status == "diverged":
+            return None
+        if spec.model(self.manifest.model).solved:
+            return 0.0
+        return late_gain(self.history("step"), self.history(f"val_{spec.score}"), spec.higher_is_better)
 
-    def _measure(self) -> dict[str, Any]:
+    def predictor(self, **options: Any) -> Predictor[Any]:
+        return make_predictor(self.manifest, loaded(self.run)[1], {**self.options, **options, "trust_check": False})
+
+    def stages(self) -> Iterator[float]:
+        try:
+            for step, epoch in zip(self.history("step"), self.history("epoch"), strict=True):
+                self.model.load_weights(self.path / "checkpoints" / f"{step:09.0f}.weights.h5")
+                yield epoch
+        finally:
+            loaded.cache_clear()
+
+    def measure(self, source: Callable[[Any], Any] | None = None, scorer: Any = None, **options: Any) -> Measured:
+        predictor, source = self.predictor(**options), source or self.task.source
+        scorer = scorer or self.task.validator(self.dataset, self.manifest)
+        tallies = tally_all(scorer, self.samples, lambda sample: predictor.predict(source(sample)))
+        return self.pooled(tallies, scorer.summarise)
+
+    def pooled[T](self, tallies: Iterable[T], summarise: Callable[[list[T]], dict[str, Any]]) -> Measured:
+        scorer, units = self.task.validator(self.dataset, self.manifest), defaultdict(list)
+        for sample, tally in zip(self.samples, tallies, strict=True):
+            units[scorer.unit(sample)].append(tally)
+        return Measured.of([units[name] for name in sorted(units)], summarise)
+
+    def remembered[T](self, name: str, work: Callable[[], T]) -> T:
+        if not (path := self.path / f"{name}.json").exists():
+            write_text(path, json.dumps(work()) + "\n")
+        with reading(path, "scores"):
+            found: T = json.loads(path.read_bytes())
+        return found
+
+    @cached_property
+    def plain(self) -> Measured:
+        return Measured(**self.remembered("scores", lambda: asdict(self._plain())))
+
+    def _plain(self) -> Measured:
         predictor, shown = self.predictor(), self.samples[len(self.samples) // 2]
-        scores, source = self.score(), self.task.source(shown)
+        measured, source = self.measure(), self.task.source(shown)
         image, legend = self.task.validator(self.dataset, self.manifest).picture(shown, predictor.predict(source))
         write_image(self.example, image)
         example = predictor.example()
-        return {
-            **scores,
+        costs = {
             "parameters": self.model.count_params(),
-            "ms": float(np.median(timings(lambda: predictor.predict(example), 0.1, 1))),
-            "legend": legend,
+            "ms": float(np.median(timings(lambda: predictor.predict(example), 0.05, 1))),
+            "epoch_seconds": self.history("seconds")[-1] / max(self.history("epoch")[-1], 0.001),
         }
+        return replace(measured, scores={**measured.scores, **costs, "legend": legend})
