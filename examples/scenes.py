@@ -75,7 +75,7 @@ class Lump:
 
 
 class Belt:
-    """Carries lumps down the frame. Four in ten touch the one before them."""
+    """Carries lumps down the frame. About half touch the one before them."""
 
     CLASSES = ("coal", "gangue")
 

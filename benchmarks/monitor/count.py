@@ -1,4 +1,4 @@
-"""The count of gangue on a simulated belt, on which four lumps in ten touch another, with frames dropped.
+"""The count of gangue on a simulated belt, on which half of the lumps touch the one before, with frames dropped.
 
 Usage: python -m benchmarks.monitor.count SEED [MODEL OUT]
 
