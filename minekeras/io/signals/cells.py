@@ -17,7 +17,7 @@ type Column = np.ndarray | Sequence[str]
 """Numbers, or cells as they are written."""
 
 HAS_ARROW = bool(find_spec("pyarrow"))  # It has no build for the Jetson Nano.
-_WORTH_ARROW = 2000  # Characters.
+_SHORT = 2000  # Characters that the csv module reads before a quicker reader has started.
 
 
 def _floats(array: Any) -> np.ndarray:
@@ -48,6 +48,17 @@ def _regular(text: str, dialect: Dialect) -> list[Column]:
     return [_floats(*each.chunks) if each.type == pa.float64() else each.to_pylist() for each in table.columns]
 
 
+def _all_numbers(text: str, dialect: Dialect) -> list[Column]:
+    """For cells between spaces, which Arrow cannot split, and where it is lacking."""
+    if set(dialect.kinds) != {"number"} or text.isspace():
+        raise ValueError
+    lines = text.replace(dialect.decimal, ".").removesuffix("\n").split("\n")
+    rows = np.loadtxt(lines, delimiter=None if dialect.separator == " " else dialect.separator, comments=None, ndmin=2)
+    if len(rows) < len(lines):  # It passes over empty lines, which the line numbers in messages must count.
+        raise ValueError
+    return list(rows.T)
+
+
 def _irregular(text: str, dialect: Dialect) -> list[Column]:
     lines = text.removesuffix("\n").split("\n")
     if dialect.separator == " ":
@@ -64,9 +75,9 @@ def _irregular(text: str, dialect: Dialect) -> list[Column]:
 def read_cells(text: str, dialect: Dialect) -> list[Column]:
     """The columns of these lines: those of the dialect, and more if rows run over."""
     columns: list[Column] = []
-    if HAS_ARROW and len(text) > _WORTH_ARROW and dialect.separator != " " and not dialect.thousands:
+    if len(text) > _SHORT and not dialect.thousands:
         with suppress(ValueError):
-            columns = _regular(text, dialect)
+            columns = (_regular if HAS_ARROW and dialect.separator != " " else _all_numbers)(text, dialect)
     columns = columns or _irregular(text, dialect)
     return columns + [[""] * len(columns[0])] * (len(dialect.kinds) - len(columns))
 

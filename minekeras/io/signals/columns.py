@@ -45,6 +45,9 @@ class Table:
         }
         self.is_settled = True  # False if more rows may show a time column, or how to read it.
         self._groups = [group for group in self._by_rate(self._find_groups(first)) if group.columns]
+        if "value" in map(role_of, dialect.names):  # Tags show by coming again.
+            vague = (first[column] for column, key in self._keys.items() if key.role == "vague" and not key.is_number)
+            self.is_settled &= all(len(set(cells)) < len(cells) for cells in vague)
         self._sorters = [Sorter(list(self._keys.values()), name, HEAD_LINES) for _ in self._groups]
 
     def _clock_cells(self, cells: list[Column], column: int, rows: int | None = None) -> list[str]:

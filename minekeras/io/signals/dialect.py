@@ -181,10 +181,10 @@ def sniff(head: list[str], name: object) -> Dialect:
     used = [column for column, kind in enumerate(kinds) if kind != "empty"]
     while first and _is_damaged_data(rows[max(0, first - 3) : first], len(used)):
         first -= 1
-    above = rows[:first]
-    if separator == " ":  # Words that do not line up with the columns are a title.
-        above = [cells if len(cells := [cell for cell in row if cell not in "#%"]) == width else [] for row in above]
+    above = [[cell for cell in row if cell not in "#%"] for row in rows[:first]] if separator == " " else rows[:first]
     names, units = find_header(above, row_kinds[:first], used)
+    if separator == " ":  # Words that do not line up with the columns are a title.
+        names, units = (row if len(row) == width else [] for row in (names, units))
     if names and len(names) <= used[-1]:
         raise UserError(f"{name}: the header in line {numbers[first - 1] + 1} has fewer names than there are columns")
     kinds += ["empty"] * (len(names) - len(kinds))

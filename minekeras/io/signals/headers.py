@@ -31,9 +31,9 @@ def unit_in(name: str) -> str:
 
 
 def _unit_share(row: list[str]) -> float:
-    if row and re.fullmatch(_UNIT_LABEL, row[0].casefold()):
-        return 1
-    return sum(bool(_UNIT.fullmatch(cell.casefold())) for cell in row if cell) / max(1, sum(map(bool, row)))
+    units = sum(bool(_UNIT.fullmatch(cell.casefold())) for cell in row if cell)
+    is_labelled = units > 1 and re.fullmatch(_UNIT_LABEL, row[0].casefold()) and not any(map(is_time_name, row))
+    return 1 if is_labelled else units / max(1, sum(map(bool, row)))
 
 
 def _could_name(row: list[str], kinds: Sequence[str]) -> bool:
@@ -47,7 +47,8 @@ def find_header(rows: list[list[str]], kinds: Sequence[Sequence[str]], used: lis
     """The names and the units among the rows above the data, whose `used` columns are filled. Either may be empty."""
 
     def is_full(row: list[str]) -> bool:
-        is_title = len(row) == 1 < len(used) and _rate(row[0])
+        is_setting = len(row) > 1 and PROPERTY.match(row[0]) and re.fullmatch(_NUMBER, row[1])
+        is_title = is_setting or (len(row) == 1 < len(used) and _rate(row[0]))
         return sum(map(bool, row)) >= max(1, len(used) - 1) and not is_title
 
     if len(rows) < 2:

@@ -17,6 +17,7 @@ from minekeras.io.signals.headers import unit_in
 from minekeras.io.signals.sensor import Columns, Owner
 
 MAX_OWNERS = 10_000
+_MAX_GRADES = 64  # More quality codes than this are a measurement.
 _BRIEF = 20  # Rows. Labels that change sooner take turns.
 _FEW = 12  # More whole numbers than this that take turns are a packet counter.
 
@@ -35,7 +36,8 @@ _ROLES = {  # The first pattern that a column's name fits, in lower case and wit
     "quality": "(opc|data)?(quality|qualität|status)(code|flag)?|(数据)?(质量|品质)(戳|码)?|状态",
     "unit": "(eng|engineering)?units?|uom|einheit|单位",
     "value": "(var|tag|real|float|raw|num|numeric)?(value|val|wert)|messwert|reading|(数|数据|测量|变量|监测)?值",
-    "aside": "state|label|class|event|comment|notes?|remarks?|message|marker|flags?|millitm|msec|qualitydetail|table",
+    "state": "state|label|class|event|comment|notes?|remarks?|message",
+    "aside": "marker|flags?|millitm|msec|qualitydetail",
 }
 _MISWRITTEN = r"'\(?[\d.,]+[-)]' is not a number$"
 _BAD = re.compile(
@@ -63,7 +65,10 @@ class Key:
         label = str(cell).strip(' "\0') if value is None else "" if np.isnan(value) else f"{value:.17g}"
         if (code := self._codes.setdefault(name_key(label), len(self.labels))) == len(self.labels):
             self.labels.append(label)
-        self.is_spent |= code > MAX_OWNERS or (value or 0) % 1 > 0
+        self.is_spent |= (
+            code > (_MAX_GRADES if self.role in ("valid", "quality") and self.is_number else MAX_OWNERS)
+            or (value or 0) % 1 > 0
+        )
         return code
 
     def encode(self, column: Column, dialect: Dialect) -> np.ndarray:
@@ -87,7 +92,7 @@ class Key:
             changes = np.flatnonzero(np.diff(codes))
             brief = np.count_nonzero(np.diff(changes) < _BRIEF)
             restarts = times is not None and (np.diff(times)[changes] < 0).any()
-            if is_long and not counts[0] and (brief or restarts or len(codes) < _BRIEF):
+            if is_long and not counts[0] and distinct < len(codes) and (brief or restarts or len(codes) < _BRIEF):
                 return True
             if brief > 2 and 2 * distinct <= len(codes) and 10 * counts[0] < len(codes):
                 return True
@@ -172,7 +177,13 @@ class Sorter:
             yield columns
             return
 
-        rest = [i for i, role in enumerate(roles) if role in ("value", "") and not is_time_name(columns.channels[i])]
+        asides = {"aside", "valid", "quality", *(("id", "name", "vague") if self._owners else ())}
+        signals = {key.name for key in self._keys if key.is_spent}
+        rest = [
+            index
+            for index, (name, role) in enumerate(zip(columns.channels, roles, strict=True))
+            if (role not in asides or name in signals) and not is_time_name(name)
+        ]
         is_tag = len(rest) == 1 and (
             roles[rest[0]] == "value" or bool(re.fullmatch(r"ch\d+", columns.channels[rest[0]]))
         )

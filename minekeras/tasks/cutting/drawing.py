@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import cv2
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _INK, _GREY, _PALE, _RED = (30, 30, 30), (170, 170, 170), (244, 244, 244), (200, 0, 0)
 _WIDTH, _LEFT, _BAND = 1200, 150, 34
+_LEVELS = np.linspace(1, 0, _BAND + 2, dtype=np.float32)[1:-1, None]  # Of a band's rows.
 
 
 def write(canvas: np.ndarray, text: str, x: int, y: int, colour: Sequence[int] = _INK) -> None:
@@ -28,16 +30,27 @@ def _commonest(reasons: list[str]) -> str:
     return Counter(reason for reason in reasons if reason.partition(":")[0] == code).most_common(1)[0][0]
 
 
+@lru_cache(maxsize=4)
+def _frame(names: tuple[str, ...], classes: int, banner: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What a model's timelines share: the canvas with its rows' names, the colours, and each class's colour map."""
+    canvas = np.full((banner + (len(names) + 1) * (_BAND + 6), _WIDTH, 3), 255, np.uint8)
+    for row, name in enumerate(names):
+        write(canvas, name, 8, banner + 28 + row * (_BAND + 6))
+    colours = np.vstack([class_colours(classes), _GREY, (255, 255, 255)]).astype(np.uint8)
+    shades = np.array([np.resize([_PALE, colour, _PALE, _GREY], (256, 1, 3)) for colour in colours], np.uint8)
+    return canvas, colours, shades
+
+
 def timeline(states: States, truth: np.ndarray | None = None) -> np.ndarray:
     """The state as a coloured band, above each class's probability. `truth` adds a band of true classes (-1: none).
 
     Untrusted windows are striped, and show the network's guess in grey. A banner counts them and gives the reason.
     """
     columns, reasons = _WIDTH - _LEFT - 30, list(filter(None, states.reasons))
-    colours = np.vstack([class_colours(len(states.classes)), _GREY, (255, 255, 255)]).astype(np.uint8)
     bands = {"state": states.indices} | ({} if truth is None else {"truth": truth})
     names, banner = [*bands, *states.classes], _BAND if reasons else 0
-    canvas = np.full((banner + (len(names) + 1) * (_BAND + 6), _WIDTH, 3), 255, np.uint8)
+    frame, colours, shades = _frame(tuple(names), len(states.classes), banner)
+    canvas = frame.copy()
     if not len(states):
         return canvas
     times = np.linspace(states.start[0], states.end[-1], columns)
@@ -45,7 +58,7 @@ def timeline(states: States, truth: np.ndarray | None = None) -> np.ndarray:
     nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, times)
     covered = (times >= states.start[nearest]) & (times <= states.end[nearest])
     faulty, unanswered = (each.indices == len(states.classes) for each in (states, states.raw))
-    heights = (states.raw.probabilities * ~unanswered[:, None])[nearest] * covered[:, None]
+    heights = (states.raw.probabilities.T * ~unanswered).astype(np.float32).take(nearest, axis=1) * covered
     marked = faulty[nearest] & covered
     # A short fault must show even where one column stands for many windows.
     marked[np.searchsorted(times, middles[faulty]).clip(max=columns - 1)] = True
@@ -56,13 +69,10 @@ def timeline(states: States, truth: np.ndarray | None = None) -> np.ndarray:
         if index < 0:
             strip[:] = colours[np.where(covered, bands[name][nearest], -1)]
         else:
-            filled = np.linspace(1, 0, _BAND + 2)[1:-1, None] < heights[:, index]
-            shades = np.resize([_PALE, colours[index], _PALE, _GREY], (256, 1, 3)).astype(np.uint8)
-            strip[:] = cv2.applyColorMap(filled + 2 * marked.view(np.uint8), shades)
-        if row == 0:
+            cv2.applyColorMap((heights[index] > _LEVELS) + 2 * marked.view(np.uint8), shades[index], strip)
+        if row == 0 and reasons:
             stripes = (np.arange(_BAND)[:, None] + np.flatnonzero(marked)) // 5 % 2
             strip[:, marked] = np.array([_RED, _PALE], np.uint8)[stripes]
-        write(canvas, name, 8, top + 22)
     for column in np.linspace(0, columns - 1, 7).astype(int).tolist():
         write(canvas, f"{times[column]:.1f} s", _LEFT + column - 36, len(canvas) - 16)
     if reasons:

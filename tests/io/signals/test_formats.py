@@ -238,6 +238,8 @@ def test_an_install_without_arrow_reads_tables_and_names_what_parquet_needs(tmp_
         monkeypatch.setattr(module, "HAS_ARROW", False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert_is_the_rig(write(tmp_path / "b.csv", catman((0, 1, 2))))
+    plain = ["time;Force;Torque", *rows(lambda *row: ";".join(map(str, row)).replace(".", ","))]
+    assert_is_the_rig(write(tmp_path / "c.csv", plain))
     with pytest.raises(UserError, match="needs the package pyarrow"):
         read_recording(tmp_path / "a.parquet")
 

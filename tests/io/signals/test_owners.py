@@ -177,6 +177,12 @@ def test_labels_and_counters_are_no_owners(tmp_path, column, cell, layout):
     np.testing.assert_allclose(sensor.values[:, 0], VALUES[:, 0], rtol=1e-6)
 
 
+def test_a_wide_table_with_a_name_and_a_value_keeps_its_other_channels(tmp_path):
+    rows = (f"{i / 50},rig 4,{a},{b},{c},{i // 100}" for i, (a, b, c) in enumerate(VALUES))
+    (sensor,) = read(tmp_path, "time,name,value,sensor,quality,label", rows)
+    assert sensor.channels == ["value", "sensor", "quality", "label"]
+
+
 def test_too_many_tags_are_refused(tmp_path):
     with pytest.raises(UserError, match="limit of 10,000 names"):
         read(tmp_path, "time,tagname,value", (f"{i}.5,T{i},1" for i in range(10_001)))
