@@ -14,7 +14,6 @@ from minekeras.errors import UserError
 from minekeras.io.annotations.marks import is_uncorrected
 from minekeras.io.depth import DEPTHS, USUAL_DEPTHS, guessed_depth
 from minekeras.io.files import PathLike, passed_over
-from minekeras.io.images import IMAGE_SUFFIXES
 from minekeras.runs.manifest import Manifest, Settings
 
 # Labels, lists, settings and notes, which are no samples.
@@ -36,8 +35,7 @@ def scan(
     if not root.is_dir():
         raise UserError(f"{root}: is a file; name the data set's folder")
     dataset = task.scan(root, choose, options, manifest)
-    known = {*(task.suffixes or IMAGE_SUFFIXES), *_DESCRIBING}
-    dataset.problems[:0] = passed_over(root, lambda path: path.suffix.lower() in known)
+    dataset.problems[:0] = passed_over(root, lambda path: path.suffix.lower() in _DESCRIBING or task.reads(path))
     _set_apart_uncorrected(dataset)
     if not any(dataset.splits.values()):
         cause = f" {len(dataset.problems)} left out; the first is {dataset.problems[0]}" if dataset.problems else ""

@@ -13,6 +13,7 @@ from minekeras.datasets import splits
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
+from minekeras.io.images import IMAGE_SUFFIXES
 from minekeras.runs.fields import checked, require
 from minekeras.runs.graph import Pattern, Shape, matches, output_name, spelled
 from minekeras.runs.manifest import Manifest, Settings
@@ -129,6 +130,10 @@ class Task[S: Sample](ABC):
     @abstractmethod
     def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
         """Write a labelled synthetic data set."""
+
+    def reads(self, path: Path) -> bool:
+        """Whether a file in a data set is of a kind that this task reads."""
+        return path.suffix.lower() in (self.suffixes or IMAGE_SUFFIXES)
 
     def inspect(self, path: Path, options: Mapping[str, Any]) -> dict[str, Any] | None:
         """What `check` says if `path` is a single input and not a data set."""

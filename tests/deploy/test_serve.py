@@ -333,7 +333,7 @@ def test_a_bad_recording_is_explained_without_a_path(listener):
     assert "window" in cause(("fast.csv", b"\n".join(table.splitlines()[:50])))
     assert "twice" in cause(("fast.csv", table), ("fast.csv", table))
     assert "no rows of numbers" in cause(("..", b"some words\n"))
-    assert listener[0].post("/v1/models/drum:upload?name=fast.ASC", content=table).status_code == 200
+    assert listener[0].post("/v1/models/drum:upload?name=fast.ASC", data=table).status_code == 200
     assert "cannot be read" in cause(("fast.wav", table))
     assert "line longer" in cause(("fast.csv", b"1," * 100_000), status=413)
 

@@ -138,7 +138,7 @@ class Sensor:
         return {
             "name": self.name,
             "channels": self.channels,
-            "units": [self.units.get(channel, "") for channel in self.channels],
+            "units": [self.units.get(channel) or None for channel in self.channels],
             "samples": len(self.values),
             "rate": self.timeline.rate,
             "start": self.timeline.start,

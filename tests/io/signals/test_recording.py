@@ -220,7 +220,7 @@ def test_sensors_are_aligned_by_their_clocks(tmp_path):
     assert [sensor.timeline.start for sensor in read(tmp_path, clocks=False)] == [0, 0, 0]
 
 
-@pytest.mark.parametrize("suffix", [".wav", ".mat", ".tdms", ".lvm", ".xlsx", ".csv", ".png"])
+@pytest.mark.parametrize("suffix", [".wav", ".mat", ".tdms", ".lvm", ".xlsx", ".csv", ".png", ".h5", ".parquet"])
 def test_a_damaged_file_is_named(tmp_path, suffix):
     (tmp_path / f"broken{suffix}").write_bytes(bytes(range(256)))
     with pytest.raises(UserError, match=f"broken{suffix}"):

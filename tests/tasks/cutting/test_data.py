@@ -155,5 +155,7 @@ def test_check_shows_how_files_were_understood(tmp_path):
     found = minekeras.check("cutting", run)
     assert [found["sensors"][0][key] for key in ("units", "rate", "gaps", "missing")] == [["kN", "rpm"], 10, 2, 3]
     assert found["unread"] == ["note", f"{run}: passed over 1 .jpg file: photo.jpg"]
-    split = minekeras.check("cutting", tmp_path)["splits"]["all"]
+    found = minekeras.check("cutting", tmp_path)
+    assert found["problems"] == [f"{tmp_path}: passed over 1 .jpg file: coal/run/photo.jpg"]
+    split = found["splits"]["all"]
     assert (split["units"], split["gaps"]) == ({"force": "kN", "speed (rpm)": "rpm"}, 2)
