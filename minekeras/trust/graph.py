@@ -84,24 +84,24 @@ class _Score(keras.Layer):
 
 
 def _tapped(model: keras.Model, taps: Sequence[str]) -> tuple[keras.Model, KerasTensor]:
-    twin, outputs = _retraced(model)
+    clone, outputs = _retraced(model)
     named = {layer.name: layer for layer in outputs}
     if not taps or not named.keys() >= {*taps}:
         raise UserError(f"the manifest's trust.novelty.taps, {taps}, are not layers of the model")
     rectified = [isinstance(named[name], layers.ReLU) and not named[name].negative_slope for name in taps]
-    return twin, _Pooled(rectified)([outputs[named[name]] for name in taps])
+    return clone, _Pooled(rectified)([outputs[named[name]] for name in taps])
 
 
 def feature_model(model: keras.Model, taps: Sequence[str]) -> keras.Model:
     """From the model's input to the features that `novelty` scores."""
-    twin, features = _tapped(model, taps)
-    return keras.Model(twin.input, features)
+    clone, features = _tapped(model, taps)
+    return keras.Model(clone.input, features)
 
 
 def with_novelty(model: keras.Model, trust: Trust) -> keras.Model:
     """The model with the last output `novelty`, of shape (batch, 1), if the manifest's `trust` has its statistics."""
     if "novelty" not in trust:
         return model
-    twin, features = _tapped(model, trust["novelty"]["taps"])
+    clone, features = _tapped(model, trust["novelty"]["taps"])
     score = _Score(unpacked_regions(trust["novelty"]["regions"], features.shape[-1]))(features)
-    return keras.Model(twin.input, [*twin.outputs, score], name=model.name)
+    return keras.Model(clone.input, [*clone.outputs, score], name=model.name)
