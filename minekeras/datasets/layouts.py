@@ -90,14 +90,14 @@ def folder_part(root: Path, folder: Path) -> Part:
     if not turns or child(folder, *IMAGE_FOLDERS):
         return plain_part(folder, alone=True)
 
-    def twin(names: Sequence[str]) -> Path | None:
+    def beside(names: Sequence[str]) -> Path | None:
         beside = (child(root.joinpath(*steps[: turns[-1]]), name) for name in names)
         return next(
             (path for each in beside if each and (path := each.joinpath(*steps[turns[-1] + 1 :])).is_dir()), None
         )
 
     top = folder.parent if turns[-1] == len(steps) - 1 else folder
-    return Part(top, folder, twin(LABEL_FOLDERS), twin(MASK_FOLDERS), alone=True)
+    return Part(top, folder, beside(LABEL_FOLDERS), beside(MASK_FOLDERS), alone=True)
 
 
 def _named_folders(folder: Path | None) -> dict[str, Path]:

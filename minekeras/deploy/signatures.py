@@ -4,4 +4,4 @@ from minekeras.inference.device.runner import NOVELTY_SIGNATURE, SIGNATURE
 
 ENCODED, IMAGE_BYTES = "serving_image", "image_bytes"
 WITH_NOVELTY = {SIGNATURE: NOVELTY_SIGNATURE, ENCODED: "serving_image_novelty"}
-"""Each signature's twin, which also gives `novelty`. One more output would change the form of a REST answer."""
+"""Each signature's counterpart, which also gives `novelty`. One more output would change the form of a REST answer."""

@@ -1,5 +1,7 @@
 """`train`: check the data, settle the split and the settings, and hand over to the trainer."""
 
+from __future__ import annotations  # So that `inspect.signature(train)` needs no Keras.
+
 import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
