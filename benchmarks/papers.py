@@ -52,6 +52,7 @@ def read_claims(path: Path) -> list[dict[str, Any]]:
 
 def keep(out: Path, kept: Path) -> None:
     """Copy a reproduction's claims and tables, without the paths of this computer."""
+    kept.mkdir(parents=True, exist_ok=True)
     for path in [out / "claims.csv", *out.glob("table-*.csv")]:
         rows = read_rows(path)
         write_csv(

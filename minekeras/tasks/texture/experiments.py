@@ -90,17 +90,14 @@ def cost(runner: Runner) -> Iterator[Row]:
 
 def _noise_claims() -> Iterator[Claim]:
     """Under noise they are of models that were trained with it. The others all fail, and so cannot be ranked."""
-    parts: dict[str, slice[int | None, int | None, None]] = {
-        "clean images": slice(1),
-        "mean under noise": slice(1, None),
-    }
+    parts = {"clean images": [0], "mean under noise": range(1, len(LEVELS))}
     pairs = {"CLBP beats LBP": list(SVMS)[1::-1], "The improved CLBP beats CLBP": list(SVMS)[:0:-1]}
     for text, models in pairs.items():
         for when, how, part in (
             ("on clean images", CLEAN, "clean images"),
             ("under noise", NOISY, "mean under noise"),
         ):
-            figures = {f"{model}, {how}: {part}": fmean(SVMS[model][parts[part]]) / 100 for model in models}
+            figures = {f"{model}, {how}: {part}": fmean(SVMS[model][i] for i in parts[part]) / 100 for model in models}
             better, worse = figures
             yield Claim.of(f"{text} {when}", better, worse, SCORE, figures)
 
