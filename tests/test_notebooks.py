@@ -41,6 +41,7 @@ def test_a_committed_notebook_is_small_whole_and_free_of_logic(name):
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert [output for cell in cells for output in cell.outputs if output.output_type == "stream"] == []  # Warnings.
     check_outputs(notebook)
+    assert name not in papers() or notebook.cells[-1].source.endswith(f"/results/{name}/claims.png)")
     code = ast.parse("\n".join(cell.source.removeprefix("%%capture") for cell in cells))
     logic = [getattr(node, "name", node) for node in ast.walk(code) if isinstance(node, LOGIC)]
     assert logic == [] or (name, logic) == ("quick-start", ["large_kernel_gate"])  # The block that it swaps in.
