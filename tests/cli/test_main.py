@@ -22,7 +22,9 @@ def test_json_is_all_that_stdout_holds(trained, scenes):
 
 def test_text_output(scenes, capsys):
     assert main(["check", "segment", str(scenes)]) == 0
-    assert "classes: background, coal, rock\nsplits:\n  train:\n    n: 16\n" in capsys.readouterr().out
+    text = capsys.readouterr().out
+    assert "\nclasses: background, coal, rock\n" in text
+    assert "\nsplits:\n  train:\n    n: 16\n" in text
 
 
 @pytest.mark.parametrize(

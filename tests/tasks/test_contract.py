@@ -10,6 +10,7 @@ import minekeras
 from minekeras.contracts.scanning import scan
 from minekeras.networks.calls import call_model
 from minekeras.tasks import TASKS, task_spec
+from minekeras.trust.graph import with_novelty
 
 # A network that several tasks offer is tested with the first of them.
 OWNERS = {model.builder: (task, name) for task in reversed(TASKS) for name, model in task_spec(task).models.items()}
@@ -68,8 +69,9 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
         for x in reloaded.inputs
     ]
     odd = [np.concatenate([batch[:1], batch[:1] / 2])[cut] for batch, cut in zip(feed, cuts, strict=True)]
+    scored = with_novelty(reloaded, exported.manifest.trust)
     for inputs in (feed, odd):
-        expected = call_model(reloaded, inputs)
+        expected = call_model(scored, inputs)
         for mine, theirs in zip(exported.network(*inputs), expected, strict=True):
             assert mine.shape == tuple(theirs.shape)
             assert np.isclose(mine, theirs, rtol=1e-3, atol=1e-3).mean() > 0.99

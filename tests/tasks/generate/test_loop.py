@@ -55,7 +55,7 @@ def test_the_loop_closes(loop):
     with pytest.raises(UserError, match="trained on every sample"):
         minekeras.evaluate(run, loop / "made")
 
-    minekeras.predict(run, loop / "real/test/images", loop / "boxes", threshold=0.001)
+    minekeras.predict(run, loop / "real/test/images", loop / "boxes", threshold=0.001, trust_check=False)
     assert all(sum(row["counts"].values()) == len(row["boxes"]) for row in rows(loop / "boxes"))
     stored = minekeras.evaluate("detect", loop / "real", predictions=loop / "boxes")
     assert stored["map50"] == pytest.approx(scores["map50"], abs=0.01)
