@@ -26,6 +26,10 @@ def test_a_wrong_clock_is_not_believed(true_step):
     assert not ages(np.arange(100) / 25, np.arange(100) * true_step)[10:].any()
 
 
+def test_old_data_that_come_after_new_are_old():
+    assert ages([20, 20.2, 9, 9.2, 20.4], [20, 20.2, 20.2, 20.2, 20.4]) == pytest.approx([0, 0, 11.2, 11, 0])
+
+
 def test_a_sender_that_only_paused_is_soon_believed_again():
     own = np.arange(100) / 10
     found = ages(own, own + 30 * (own >= 5))

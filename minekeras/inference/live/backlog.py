@@ -18,7 +18,7 @@ class Backlog:
     def due(self, own: float, now: float) -> float:
         """When data with the time stamp `own`, which has come `now`, would have come without a stall."""
         last, self._last = self._last or (own, now if self._opened is None else self._opened), (own, now)
-        slip = (now - last[1]) - max(0.0, own - last[0])
+        slip = (now - last[1]) - (own - last[0])  # A sender may also repeat old data after new.
         sudden = slip - max(0.0, min(self._slips))  # A slow clock slips every time.
         self._slips.append(slip)
         self._lag = max(0.0, self._lag + (sudden if sudden > _STALL or self._lag else 0))
