@@ -98,7 +98,8 @@ class Loop:
                 "training", 1, initial=self.progress, bar_format=layout, smoothing=0, disable=not self.workers.chief
             ) as bar,
         ):
-            while self.progress < 1 or not state.history:
+            validated = bool(state.history)  # Only the chief adds to the history, yet all must stop together.
+            while self.progress < 1 or not validated:
                 before, epoch = self.progress, math.floor(self.schedule.epoch(state.step))
                 factor = self.schedule.rate_factor(state.step, before)
                 factor = self._callbacks_factor(factor) if by_epochs else factor
@@ -115,7 +116,7 @@ class Loop:
                 if stopping or ended or passed or self.progress >= 1:
                     if not self._checkpoint():
                         return "diverged"
-                    ended = by_epochs and self._agree(stopping)[1]
+                    validated, ended = True, by_epochs and self._agree(stopping)[1]
                 elif self.workers.chief and state.seconds - self._saved > SAVE_EVERY_SECONDS:
                     self._save()
                 bar.set_postfix_str(self._standing(losses), refresh=False)

@@ -78,7 +78,7 @@ def workers(*commands):
 
 
 def ended(processes, status=0):
-    logs = [process.communicate(timeout=900)[1] for process in processes]
+    logs = [process.communicate(timeout=300)[1] for process in processes]
     assert [process.returncode for process in processes] == [status] * len(processes), logs
     return logs
 
