@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from typing import TYPE_CHECKING
 
 from minekeras.io.annotations.shapes import (
     Annotation,
@@ -19,6 +19,9 @@ from minekeras.io.annotations.shapes import (
 )
 from minekeras.io.classes import class_name, distinct
 from minekeras.io.images import check_pixels
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _KINDS: dict[str, Kind] = {"polygon": "polygon", "polyline": "line", "points": "point", "skeleton": "point"}
 

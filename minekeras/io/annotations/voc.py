@@ -2,13 +2,16 @@
 
 import math
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from typing import TYPE_CHECKING
 
 from minekeras.errors import UserError
 from minekeras.io.annotations.shapes import Annotation, Shape, as_points, number, rectangle, size_of, turned
 from minekeras.io.classes import class_name
 from minekeras.io.files import reading
 from minekeras.io.text import read_xml
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 
 def _shape(item: Element) -> Shape:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from minekeras.errors import UserError
 from minekeras.io.annotations.shapes import Annotation, Shape, as_points, number
@@ -50,6 +49,8 @@ def read_yolo(path: Path, pose: bool = False) -> Annotation:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A `data.yaml`, or Darknet's `obj.data`. All values stay text, so that a class may be called "no" or "01"."""
+    import yaml
+
     text = read_text(path)
     if path.suffix.lower() == ".data":
         pairs = (line.partition("=") for line in text.splitlines())
