@@ -130,9 +130,8 @@ def observe(watch: Watch, ports: dict[str, int], rows: list[dict[str, Any]], run
         now, values = time.time(), plc.values()
         watch.see("modbus", {name: values[name][0] if values[name][1] else None for name in NAMES}, now)
 
-    def page() -> None:
-        now = time.time()
-        watch.see_json("page", ask_page(ports["page"]).json(), now)
+    def page() -> None:  # The clock is read last: a frozen monitor answers late, with frames newer than the request.
+        watch.see_json("page", ask_page(ports["page"]).json(), time.time())
 
     async def opcua() -> None:
         async with OpcClient(f"opc.tcp://127.0.0.1:{ports['opcua']}", timeout=3) as client:
