@@ -67,14 +67,19 @@ def trust_scores(scorer: Scorer[Any], scored: Sequence[Scored], score: str) -> d
     }
 
 
+def by_unit(scorer: Scorer[Any], samples: Sequence[Sample], tallies: Sequence[Any]) -> list[list[Any]]:
+    """The samples' tallies, in the groups that the bootstrap draws whole."""
+    units = defaultdict(list)
+    for sample, tally in zip(samples, tallies, strict=True):
+        units[scorer.unit(sample)].append(tally)
+    return list(units.values())
+
+
 def scores_with_interval(
     scorer: Scorer[Any], samples: Sequence[Sample], tallies: Sequence[Any], score: str
 ) -> dict[str, Any]:
     """All scores, and the bootstrap interval of the main one."""
-    units = defaultdict(list)
-    for sample, tally in zip(samples, tallies, strict=True):
-        units[scorer.unit(sample)].append(tally)
-    spread = interval(list(units.values()), lambda drawn: scorer.summarise(list(chain(*drawn)))[score])
+    spread = interval(by_unit(scorer, samples, tallies), lambda drawn: scorer.summarise(list(chain(*drawn)))[score])
     return {**scorer.summarise(tallies), f"{score}_interval": spread}
 
 

@@ -1,7 +1,6 @@
 """`compare`: several models of one task on the same samples, with what chance alone could explain."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from minekeras.contracts.scanning import scan
 from minekeras.contracts.task import Scorer
 from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
-from minekeras.inference.evaluation import scored_split, tally_all, unseen_samples
+from minekeras.inference.evaluation import by_unit, scored_split, tally_all, unseen_samples
 from minekeras.inference.loading import load
 from minekeras.inference.timing import timings
 from minekeras.io.files import PathLike
@@ -64,11 +63,7 @@ class _Entry:
 
     @property
     def units(self) -> list[list[Any]]:
-        """The tallies, in the groups that the bootstrap draws whole."""
-        groups = defaultdict(list)
-        for sample, tally in zip(self.samples, self.tallies, strict=True):
-            groups[self.scorer.unit(sample)].append(tally)
-        return list(groups.values())
+        return by_unit(self.scorer, self.samples, self.tallies)
 
 
 def _names(predictors: Sequence[Predictor[Any]]) -> list[str]:

@@ -128,7 +128,9 @@ def _keep(view: _View, image: np.ndarray, look: Look, scratch: Path, slot: int) 
 
 def _doubts(model: ImagePredictor[Any], image: np.ndarray) -> tuple[bool, float]:
     """Whether the model distrusts a frame, and how unsure of it it is."""
-    return not model.predict(image).trusted, model.uncertainty(model.forward(model.preprocess(image)))
+    outputs = model.forward(prepared := model.preprocess(image))
+    reason = model.doubt(model.view(image, prepared), outputs, model.postprocess(outputs, image))
+    return reason is not None, model.uncertainty(outputs)
 
 
 def _weights(candidates: Sequence[Candidate], model: ImagePredictor[Any] | None) -> list[float]:
