@@ -7,4 +7,4 @@ with muted_stderr():
 
 tf.get_logger().setLevel("ERROR")
 
-from minekeras.networks import attention, layers  # noqa: E402, F401  (registers the layers, so that `.keras` files load)
+from minekeras.networks import attention, dinov2, layers  # noqa: E402, F401  (registers the layers, so that `.keras` files load)

@@ -1,12 +1,14 @@
-"""timm's ImageNet weights, read from Hugging Face without PyTorch. Nothing is fetched until a user asks."""
+"""Published weights, read from Hugging Face or a folder without PyTorch. Nothing is fetched until a user asks."""
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
 import keras
 import numpy as np
 
 from minekeras.errors import UserError
+from minekeras.io.files import PathLike, reading
 
 
 def cached_weights(repository: str) -> str | None:
@@ -18,7 +20,7 @@ def cached_weights(repository: str) -> str | None:
     return path if isinstance(path, str) else None
 
 
-def timm_weights(repository: str, offline: str) -> dict[str, np.ndarray]:
+def hub_weights(repository: str, offline: str) -> dict[str, np.ndarray]:
     """The weights of a model on Hugging Face, from the local cache if they are there.
 
     `offline` tells the user what to do without a network.
@@ -31,6 +33,15 @@ def timm_weights(repository: str, offline: str) -> dict[str, np.ndarray]:
         return load_file(path or hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # The hub's client raises its own, its HTTP library's and the system's errors.
         raise UserError(f"cannot fetch {repository} from Hugging Face ({error}). Offline, {offline}") from error
+
+
+def folder_weights(place: PathLike, repository: str) -> dict[str, np.ndarray]:
+    """The same weights from the user's copy: a `model.safetensors`, or the folder that holds it."""
+    from safetensors.numpy import load_file
+
+    path = Path(place) / "model.safetensors" if Path(place).is_dir() else Path(place)
+    with reading(path, f"the weights of {repository}"):
+        return load_file(path)
 
 
 def load_conv_block(model: keras.Model, block: str, weights: Mapping[str, np.ndarray], conv: str, norm: str) -> None:

@@ -1,14 +1,12 @@
 """Feature vectors of images, for comparing generated sets with real ones."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from minekeras.console import say
 from minekeras.errors import UserError
-from minekeras.io.files import reading
 
 INCEPTION = "timm/inception_v3.tv_in1k"
 Extractor = Callable[[Sequence[np.ndarray]], np.ndarray]
@@ -36,18 +34,14 @@ def inception(place: str | None, download: bool) -> Extractor | None:
     if place == "none":
         return None
     try:
-        from safetensors.numpy import load_file
-
-        from minekeras.networks.pretrained import cached_weights, timm_weights
+        from minekeras.networks.pretrained import cached_weights, folder_weights, hub_weights
         from minekeras.tasks.generate.inception import inception_features
     except ModuleNotFoundError as error:
         raise UserError(f"FID needs {error.name}, which this install lacks. Pass --inception none") from error
     if place:
-        path = Path(place) / "model.safetensors" if Path(place).is_dir() else Path(place)
-        with reading(path, f"the weights of {INCEPTION}"):
-            return inception_features(load_file(path))
+        return inception_features(folder_weights(place, INCEPTION))
     if not cached_weights(INCEPTION):
         if not download:
             return None
         say(f"FID needs {INCEPTION} (96 MB); fetching it from Hugging Face, once")
-    return inception_features(timm_weights(INCEPTION, "give --inception a folder with its weights, or 'none'"))
+    return inception_features(hub_weights(INCEPTION, "give --inception a folder with its weights, or 'none'"))

@@ -84,11 +84,11 @@ def _same_beams(first: _Look, second: _Look) -> bool:
 
 def _resnet_signature() -> Signature:
     try:
-        from minekeras.networks.pretrained import timm_weights
+        from minekeras.networks.pretrained import hub_weights
         from minekeras.tasks.laser.resnet import RESNET50, resnet_signature
     except ModuleNotFoundError as error:
         raise UserError(f"--resnet50 needs {error.name}, which a prediction-only install lacks") from error
-    return resnet_signature(timm_weights(RESNET50, "leave out --resnet50"))
+    return resnet_signature(hub_weights(RESNET50, "leave out --resnet50"))
 
 
 def filter_frames(

@@ -7,7 +7,7 @@ from skimage.data import chelsea
 
 from minekeras.cli.main import main
 from minekeras.io.images import write_image
-from minekeras.networks.pretrained import cached_weights, timm_weights
+from minekeras.networks.pretrained import cached_weights, hub_weights
 from minekeras.tasks.laser.resnet import RESNET50, resnet_signature
 from minekeras.tasks.laser.simulator import laser_frame
 
@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.system, pytest.mark.skipif(not cached_weights(RESNET50
 
 
 def test_its_features_let_imagenet_s_head_see_a_cat():
-    weights = timm_weights(RESNET50, "")
+    weights = hub_weights(RESNET50, "")
     assert np.argmax(weights["fc.weight"] @ resnet_signature(weights)(chelsea())) in range(281, 286)
 
 

@@ -63,7 +63,7 @@ def test_imagenet_weights_land_in_their_layers(monkeypatch):
         weights[f"{conv}.weight"] = rng.random(shape, np.float32)
         parts = ("weight", "bias", "running_mean", "running_var")
         weights |= {f"{norm}.{part}": rng.random(shape[0], np.float32) for part in parts}
-    monkeypatch.setattr(models.small, "timm_weights", lambda *_: weights)
+    monkeypatch.setattr(models.small, "hub_weights", lambda *_: weights)
     model = models.lite()
     models.load_imagenet(model)
     assert model.get_layer("stem4_conv").kernel[0, 2, 5, 70] == weights["blocks.1.0.conv.weight"][70, 5, 0, 2]

@@ -6,7 +6,7 @@ from keras import KerasTensor, layers
 from minekeras.errors import UserError
 from minekeras.networks.blocks import conv_block, depthwise_block, merge_levels, residual_block
 from minekeras.networks.layers import ANY_IMAGE, Shape
-from minekeras.networks.pretrained import load_conv_block, timm_weights
+from minekeras.networks.pretrained import hub_weights, load_conv_block
 from minekeras.tasks.segment.models.frame import segmenter
 
 WIDTH = 32
@@ -55,7 +55,7 @@ def load_imagenet(model: keras.Model) -> None:
     """Give the MobileNetV4 layers of `lite` timm's ImageNet weights, downloading them on first use."""
     if model.get_layer("stem1_conv").filters != WIDTH:
         raise UserError(f"--init imagenet needs the default --width of {WIDTH}")
-    weights = timm_weights(_IMAGENET, "leave out --init")
+    weights = hub_weights(_IMAGENET, "leave out --init")
     load_conv_block(model, "stem1", weights, "conv_stem", "bn1")
     for number, block in enumerate(("0.0", "0.1", "1.0", "1.1"), 2):
         load_conv_block(model, f"stem{number}", weights, f"blocks.{block}.conv", f"blocks.{block}.bn1")
