@@ -113,7 +113,7 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
     _add_output(sub, "--out", "the run folder", required=True)
     models = "; ".join(f"{spec.name}: {', '.join(spec.models)}" for spec in specs)
     sub.add_argument("--model", metavar="NAME", help=f"default: lite. FILE.py:FUNCTION builds your own. {models}")
-    sub.add_argument("--init", metavar="MODEL", help=f"weights to start from: {_MODEL}, or 'imagenet' (a download)")
+    sub.add_argument("--init", metavar="MODEL", help=f"first weights: {_MODEL}, 'random' or 'imagenet' (a download)")
     sub.add_argument("--resume", action="store_true", help="go on with the run in --out")
     _add_common(sub, "training", (SEED, *SETTING_OPTIONS, *TRAINER_OPTIONS))
     switches = ((name, option) for spec in specs for name, model in spec.models.items() for option in model.switches)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 CUSTOM = "custom"  # The name of a user's own model.
 NETWORK = "network"  # The key in `Settings.options` that says what code of the user's made the model, if any did.
+RANDOM = "random"  # `--init` for a model that starts from nothing.
+BACKBONE = "(backbone)"  # `Settings.init` of one that started from the package's pretrained weights.
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class ModelSpec:
     training: str | None = None  # If not the task's.
     solved: bool = False  # It is fitted in one go, so a budget means nothing to it.
     pretrained: dict[str, str] = field(default_factory=dict)  # `--init NAME`: the function that loads those weights.
+    backbones: tuple[str, ...] = ()  # Without `--init`, it starts from the first of these that fits its width.
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from minekeras.runs.folder import find_run
 from minekeras.tasks import read_manifest, task_spec
 from minekeras.training import custom
 from minekeras.training.data import read_data
-from minekeras.training.models import import_layers, load_model
+from minekeras.training.models import import_layers, load_model, start_from_backbone
 from minekeras.training.settings import new_manifest
 from minekeras.training.task_model import TaskModel
 
@@ -33,15 +33,17 @@ def create_model(
     *,
     classes: int | Sequence[str] | None = None,
     data: PathLike | None = None,
+    pretrained: bool = True,
     **options: Any,
 ) -> keras.Model:
-    """A functional model with random weights, compiled with its own optimiser, loss and metrics.
+    """A functional model, compiled with its own optimiser, loss and metrics.
 
     Args:
         task: Such as "segment".
         name: One of `list_models(task)`.
         classes: How many there are, or their names. The default is the data's, or else the builder's.
         data: A data set's folder, for what only the data can say: classes, sensors, anchors and sizes.
+        pretrained: Start from the package's backbone, if there is one for this model and width.
         **options: The model's switches, such as `width`; other arguments of its builder, such as `input_shape` or a
             block of your own; and options of `train`, such as `learning_rate`.
 
@@ -71,6 +73,8 @@ def create_model(
             raise UserError(f"classes={classes!r} does not fit: {f'the data has {manifest.classes}' if data else task}")
         manifest.classes, arguments["classes"] = manifest.classes or names, len(names)
     model = TaskModel(builder(**arguments | manifest.settings.switches | own), manifest)
+    if pretrained:
+        start_from_backbone(model, manifest)
     model.compile()
     return model
 

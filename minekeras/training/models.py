@@ -2,22 +2,22 @@
 
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import keras
 
-from minekeras.contracts.spec import CUSTOM, NETWORK
+from minekeras.contracts.spec import BACKBONE, CUSTOM, NETWORK, RANDOM
 from minekeras.errors import UserError
 from minekeras.io.files import reading
 from minekeras.io.writing import atomic
+from minekeras.networks.backbone import HEAD, load_backbone
 from minekeras.networks.foreign import foreign_classes, saveable
 from minekeras.runs.folder import RunFolder, find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.tasks import TASKS, read_manifest, task_spec
-
-HEAD = "head"  # Layers whose names start so hold one output for each class.
 
 
 class NeedsUsersCode(UserError):
@@ -69,13 +69,24 @@ def load_model(run: RunFolder, custom_objects: Mapping[str, Any] | None = None, 
     return model
 
 
+def start_from_backbone(model: keras.Model, manifest: Manifest) -> None:
+    """Give a new model the package's pretrained weights, if there are some for its shape, and record that."""
+    if any(load_backbone(model, name) for name in task_spec(manifest.task).model(manifest.model).backbones):
+        manifest.settings = replace(manifest.settings, init=BACKBONE)
+
+
 def initialise(model: keras.Model, manifest: Manifest) -> None:
-    """Load borrowed layers, and the weights that `--init` names. The head stays random if the classes differ."""
+    """Load borrowed layers, and the weights that `--init` names or else a backbone's.
+
+    The head stays random if the classes differ.
+    """
     spec, init = task_spec(manifest.task), manifest.settings.init
     borrowed, pretrained = spec.training_of(manifest.model).borrowed(manifest), spec.model(manifest.model).pretrained
     for name, owner in borrowed.items():
         model.get_layer(name).set_weights(load_model(find_run(owner), verify=False).get_weights())
-    if init is None:
+    if init in (None, BACKBONE) and NETWORK not in manifest.settings.options:  # A user's model keeps its weights.
+        start_from_backbone(model, manifest)
+    if init in (None, BACKBONE, RANDOM):
         return
     if init in pretrained:
         resolve_name(pretrained[init])(model)

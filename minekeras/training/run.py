@@ -62,7 +62,8 @@ def train(
         model: A name from `list_models` (default "lite"); a `keras.Model`, which is trained in place, by its compiled
             loss if it has one; a function that builds one; or "my.py:build". `docs/keras.md` has the shapes.
         seed: Of all random choices (default 0).
-        init: A run or a starter whose weights to start from, or "imagenet".
+        init: A run or a starter whose weights to start from, "random" or "imagenet". The default is the
+            package's backbone, if there is one for this model and width.
         resume: Go on with the run in `out`.
         force: Replace the run in `out`, once the new one has finished.
         bare: Stop short of `model.onnx`, the report and the scores. Resuming adds them.

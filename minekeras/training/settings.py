@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from minekeras.contracts.options import Option, checked_options
-from minekeras.contracts.spec import NETWORK, TaskSpec
+from minekeras.contracts.spec import NETWORK, RANDOM, TaskSpec
 from minekeras.errors import UserError
 from minekeras.runs.folder import find_run
 from minekeras.runs.manifest import Manifest, Settings
@@ -133,7 +133,7 @@ def new_manifest(
         switches = _sort_options(spec, model := origin.model, given)[1]
         for name in (name for name, value in switches.items() if value != origin.settings.switches.get(name)):
             raise UserError(f"the model is already built. Give {name} to `create_model`")
-    if init is not None and init not in spec.model(model or "lite").pretrained:
+    if init is not None and init not in (RANDOM, *spec.model(model or "lite").pretrained):
         parent = read_manifest(find_run(init).manifest)
         if parent.task != spec.name or model not in (None, parent.model):
             raise UserError(f"--init {init}: is a {parent.task} {parent.model} model, and can only start one such")
