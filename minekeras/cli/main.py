@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, is_dataclass
@@ -60,6 +61,15 @@ def _run(arguments: dict[str, Any]) -> int:
     return MISTAKE if facts.get("errors") else INTERRUPTED if facts.get("status") == "interrupted" else 0
 
 
+def _use_onednn() -> None:
+    """TensorFlow leaves oneDNN off on x86 CPUs without AVX-512, though it halves a training step there.
+
+    Only the command turns it on. In a user's own process it would slow their calls on one image; see `networks.onednn`.
+    """
+    if sys.platform == "linux" and os.uname().machine == "x86_64" and "TF_CONFIG" not in os.environ:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if hasattr(sys.stdout, "reconfigure"):
@@ -67,6 +77,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words, arguments = sys.argv[1:] if argv is None else argv, {}
     try:
         arguments = parse(words)
+        if argv is None and arguments["command"] == "train":
+            _use_onednn()
         return _run(arguments)
     except UserError as error:
         message = str(error)
@@ -86,4 +98,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def train_main() -> int:
     """`minekeras-train ...` is `minekeras train ...`."""
-    return main(["train", *sys.argv[1:]])
+    sys.argv.insert(1, "train")
+    return main()

@@ -7,13 +7,24 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from minekeras.networks.onednn import in_pairs
 from minekeras.runs.graph import Engine, tensor_names
 
 
 def call_model(model: keras.Model, inputs: Sequence[Any], training: bool = False) -> list[Any]:
     """The model's outputs as a list, for its inputs as a list."""
-    packed = keras.tree.pack_sequence_as(model.input, [keras.ops.convert_to_tensor(batch) for batch in inputs])
-    return list(keras.tree.flatten(model(packed, training=training)))
+
+    def forward(*tensors: Any) -> list[Any]:
+        return list(keras.tree.flatten(model(keras.tree.pack_sequence_as(model.input, tensors), training=training)))
+
+    return (unhindered(model, forward) if tf.executing_eagerly() else forward)(
+        *map(keras.ops.convert_to_tensor, inputs)
+    )
+
+
+def unhindered(model: keras.Model, forward: Callable[..., list[Any]]) -> Callable[..., list[Any]]:
+    """A function that runs the model, made quick on a single image too."""
+    return in_pairs(forward) if model.inputs[0].shape[0] is None else forward
 
 
 def first_output(
@@ -46,7 +57,7 @@ class KerasNetwork(Engine):
     device = "TensorFlow"
 
     def __init__(self, model: keras.Model) -> None:
-        self._forward = traced(model)
+        self._forward = unhindered(model, traced(model))
         self.inputs = {tensor.name: list(tensor.shape) for tensor in model.inputs}
         self.outputs = dict(zip(tensor_names(model.output_names), (list(x.shape) for x in model.outputs), strict=True))
 

@@ -11,6 +11,7 @@ from minekeras.errors import UserError
 from minekeras.networks import replicas
 from minekeras.networks.calls import call_model
 from minekeras.networks.layers import serializable
+from minekeras.networks.onednn import paired
 from minekeras.networks.training_layers import for_training
 from minekeras.runs.manifest import Manifest
 from minekeras.steps.pipeline import Batch
@@ -123,7 +124,7 @@ class TrainStep:
 
         def measure(part: Batch) -> list[tf.Tensor]:
             with tf.GradientTape() as tape:
-                loss = loss_of(part)
+                loss = loss_of(part if replicas.held() else paired(part))
                 loss = sum((tf.cast(penalty, tf.float32) for penalty in network.losses), loss)
                 loss *= tf.cast(tf.shape(tf.nest.flatten(part)[0])[0] / size, tf.float32)
                 scaled = optimizer.scale_loss(loss * share)

@@ -13,7 +13,7 @@ import tensorflow as tf
 from minekeras.inference.device.runner import nudged, parity
 from minekeras.inference.engine import OnnxNetwork
 from minekeras.io.writing import atomic
-from minekeras.networks.calls import signature, traced
+from minekeras.networks.calls import signature, traced, unhindered
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.graph import name_outputs, tensor_names
 from minekeras.runs.manifest import Manifest
@@ -54,7 +54,7 @@ def export_onnx(model: keras.Model, path: Path, probe: list[np.ndarray]) -> None
     with atomic(path) as scratch:
         graph = to_onnx(forward, signature(model), tensor_names(model.output_names))
         scratch.write_bytes(with_global_pooling(graph).SerializeToString())
-        error = parity(OnnxNetwork(scratch, gpu=False), probe, answers(forward, probe), TOLERANCE)
+        error = parity(OnnxNetwork(scratch, gpu=False), probe, answers(unhindered(model, forward), probe), TOLERANCE)
         if error > TOLERANCE:
             raise RuntimeError(f"the ONNX export of {model.name} differs from the Keras model by {error:.2g}")
 

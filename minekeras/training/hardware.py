@@ -10,6 +10,7 @@ import tensorflow as tf
 from numpy._core._multiarray_umath import __cpu_features__ as cpu_features
 
 from minekeras.console import muted_stderr
+from minekeras.networks import onednn
 from minekeras.networks.training_layers import for_training
 
 
@@ -47,8 +48,7 @@ def choose_precision(asked: str) -> str:
     if (gpu := _gpu()) is not None:
         generation = gpu.get("compute_capability", (0, 0))[0]
         return "mixed_bfloat16" if generation >= 8 else "mixed_float16" if generation == 7 else "float32"
-    onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1" if os.name == "posix" else "0") != "0"
-    return "mixed_bfloat16" if onednn and cpu_features.get("AVX512BF16") else "float32"
+    return "mixed_bfloat16" if onednn.is_on() and cpu_features.get("AVX512BF16") else "float32"
 
 
 def training_copy(model: keras.Model, precision: str) -> keras.Model:
