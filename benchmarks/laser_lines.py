@@ -3,7 +3,8 @@
 Usage: python benchmarks/laser_lines.py OUT SEED COUNT FOLDER_OF_PHOTOGRAPHS...
 
 This renderer shares no code with the simulator. Its cross-sections are Lorentzian, triangular, or a box blurred by the
-lens, and its light adds in linear units before the camera's gamma. OUT is kept, and reused if it exists.
+lens, and its light adds in linear units before the camera's gamma. Its beams are red, and each frame is also turned green
+and grey. OUT is kept, and reused if it exists.
 """
 
 import json
@@ -15,7 +16,9 @@ import numpy as np
 from scipy.special import erf
 
 import minekeras
+from minekeras.geometry.lines import Line, line_error
 from minekeras.io.images import read_image, write_image
+from minekeras.tasks.laser.scoring import match_lines
 
 SIZE = np.array([2456, 2048])
 PROFILES = (
@@ -23,6 +26,10 @@ PROFILES = (
     lambda t: np.maximum(0, 1 - np.abs(t) / 2),
     lambda t: (erf(2.5 * (t + 1)) - erf(2.5 * (t - 1))) / 2,
 )
+COLOURS = {
+    "green": lambda image: cv2.transform(image, np.eye(3)[[1, 0, 2]]),
+    "grey": lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY),
+}
 
 
 def layout(rng: np.random.Generator) -> list[np.ndarray]:
@@ -66,6 +73,22 @@ def frame(rng: np.random.Generator, photograph: np.ndarray) -> tuple[np.ndarray,
     return cv2.convertScaleAbs(np.maximum(cv2.pow(scene.clip(0, 1), 1 / 2.2) * 255 + noise, 0)), mask, beams
 
 
+def recoloured(out: Path) -> None:
+    """Print the scores of the lines in each other colour."""
+    model, beams, reported = minekeras.load("laser"), 0, dict.fromkeys(COLOURS, 0)
+    errors: dict[str, list[float]] = {name: [] for name in COLOURS}
+    for path in (out / "images").iterdir():
+        image = read_image(path)
+        truths = [Line(np.array(ends)) for ends in json.loads((out / f"lines/{path.stem}.json").read_text())]
+        beams += len(truths)
+        for name, turn in COLOURS.items():
+            lines = model.predict(turn(image)).lines
+            reported[name] += len(lines)
+            errors[name] += [line_error(*pair) for pair in match_lines(truths, lines)]
+    for name, found in errors.items():
+        print(f"{name}: {len(found)} of {beams} found, {reported[name] - len(found)} false, {np.mean(found):.3f} px")
+
+
 if __name__ == "__main__":
     out, seed, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
     folders = [sorted(Path(folder).iterdir()) for folder in sys.argv[4:]]
@@ -79,3 +102,4 @@ if __name__ == "__main__":
     for fit in ("profile", "paper"):
         scores = minekeras.evaluate("laser", out, fit=fit)
         print(fit, {name: value for name, value in scores.items() if isinstance(value, int | float)})
+    recoloured(out)

@@ -1,20 +1,12 @@
-"""Simulated frames of laser beams, with exact lines."""
+"""Simulated frames of red beams in a roadway, as in RCEAU-Net's paper, with exact lines."""
 
-import json
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from minekeras.datasets.scenery import log_uniform, simulations, smooth_noise
-from minekeras.errors import UserError
+from minekeras.datasets.scenery import log_uniform, smooth_noise
 from minekeras.geometry.lines import Line, clipped
-from minekeras.io.classes import write_classes
-from minekeras.io.files import files_under
-from minekeras.io.images import IMAGE_SUFFIXES, read_image, write_image
-from minekeras.io.writing import write_text
-from minekeras.tasks.laser.result import CLASSES
 from minekeras.tasks.laser.roadway import Viewpoint, add_clutter, backdrop, roadway
 from minekeras.tasks.laser.thinning import points_of
 
@@ -30,12 +22,14 @@ class Frame(NamedTuple):
     lines: list[Line]
 
 
-class _Beam(NamedTuple):
+class Beam(NamedTuple):
+    """Where a beam lies in a frame. It starts at its first end."""
+
     line: Line
     radii: np.ndarray  # Half of the width at half brightness, at each end, in pixels.
 
 
-def _pointers(rng: np.random.Generator, view: Viewpoint) -> list[_Beam]:
+def pointers(rng: np.random.Generator, view: Viewpoint) -> list[Beam]:
     """Parallel pointers under the roof, 10 to 80 m away, that shine past the camera."""
     distance, count = rng.uniform(10, 80), rng.choice((1, 2, 3, 3, 3, 4))
     places = rng.uniform(-0.5, 0.5) + (np.arange(count) - (count - 1) / 2) * rng.uniform(0.4, 1.1)
@@ -43,13 +37,13 @@ def _pointers(rng: np.random.Generator, view: Viewpoint) -> list[_Beam]:
     for x in places:
         ends = np.array([[x, roof + rng.normal(0, 0.1), z] for z in (distance, 0.4)])
         radii = view.focal * rng.uniform(0.004, 0.012) * (1 + (distance - ends[:, 2]) / 80) / ends[:, 2]
-        beams.append(_Beam(Line(view.project(ends)), radii))
+        beams.append(Beam(Line(view.project(ends)), radii))
     return beams
 
 
-def _free_beams(rng: np.random.Generator, size: np.ndarray) -> list[_Beam]:
+def free_beams(rng: np.random.Generator, size: np.ndarray) -> list[Beam]:
     """Beams in no particular rig: they cross, run side by side, or are exactly vertical or level."""
-    beams: list[_Beam] = []
+    beams: list[Beam] = []
     radius, angle = log_uniform(rng, 0.0005, 0.01) * size[0], rng.uniform(0, np.pi)
     for _ in range(rng.integers(1, 5)):
         angle = rng.choice((rng.uniform(0, np.pi), angle, np.pi / 2, 0), p=(0.7, 0.15, 0.1, 0.05))
@@ -60,11 +54,11 @@ def _free_beams(rng: np.random.Generator, size: np.ndarray) -> list[_Beam]:
             np.abs(other.line.offsets(line.point)) > 0.03 * size[0] or abs(other.line.normal @ line.direction) > 0.15
             for other in beams
         ):
-            beams.append(_Beam(line, radius * rng.uniform(0.6, 1.5, 2)))
+            beams.append(Beam(line, radius * rng.uniform(0.6, 1.5, 2)))
     return beams
 
 
-def _obstacles(rng: np.random.Generator, size: np.ndarray) -> np.ndarray:
+def obstacles(rng: np.random.Generator, size: np.ndarray) -> np.ndarray:
     """Where people or machines stand in front of the beams."""
     hidden = np.zeros(size[::-1], np.uint8)
     for _ in range(rng.choice(3, p=(0.55, 0.3, 0.15))):
@@ -90,7 +84,7 @@ def _visible(line: Line, hidden: np.ndarray) -> Line | None:
     return Line(seen[[0, -1]]) if inside.length * len(seen) / 400 >= _SHORTEST * hidden.shape[1] else None
 
 
-def _shine(frame: Frame, beam: _Beam, seen: Line, hidden: np.ndarray, level: float, rng: np.random.Generator) -> None:
+def _shine(frame: Frame, beam: Beam, seen: Line, hidden: np.ndarray, level: float, rng: np.random.Generator) -> None:
     """Add a beam to a float frame: a core, and a halo of scattered light, both rippled by the dust along it."""
     line = beam.line
     reach = 8 * np.interp(np.hypot(*(seen.ends - line.ends[0]).T), (0, line.length), beam.radii).max() + 3
@@ -144,25 +138,11 @@ def laser_frame(rng: np.random.Generator, width: int = WIDTH, background: np.nda
     view = Viewpoint(rng.uniform((0.25, 0.4), (0.75, 0.8)) * size, FOCAL * width / WIDTH, rng.normal(0, 0.12))
     image = roadway(rng, view, width, height) if background is None else backdrop(rng, background, width, height)
     add_clutter(image, rng)
-    hidden, kind = _obstacles(rng, size), rng.random()
+    hidden, kind = obstacles(rng, size), rng.random()
     image[hidden > 0] = log_uniform(rng, 0.01, 0.3) * rng.uniform(0.85, 1.15, 3)
     frame, level = Frame(image, np.zeros_like(hidden), []), log_uniform(rng, 0.07, 2.5)
-    for beam in _pointers(rng, view) if kind < 0.45 else _free_beams(rng, size) if kind < 0.9 else []:
+    for beam in pointers(rng, view) if kind < 0.45 else free_beams(rng, size) if kind < 0.9 else []:
         if seen := _visible(beam.line, hidden):
             _shine(frame, beam, seen, hidden, level * log_uniform(rng, 0.7, 3), rng)
             frame.lines.append(seen)
     return frame._replace(image=_photograph(image, rng))
-
-
-def write_dataset(out: Path, count: int, seed: int, size: int = WIDTH, backgrounds: str | None = None) -> None:
-    """Write `images/`, `masks/`, `lines/` and `classes.txt`."""
-    photographs = files_under(Path(backgrounds), IMAGE_SUFFIXES) if backgrounds else []
-    if backgrounds and not photographs:
-        raise UserError(f"{backgrounds}: is not a folder that holds images")
-    for name, rng in simulations(count, seed):
-        frame = laser_frame(rng, size, read_image(photographs[rng.integers(len(photographs))]) if photographs else None)
-        write_image(out / "images" / f"{name}.jpg", frame.image, quality=int(rng.integers(75, 99)))
-        write_image(out / "masks" / f"{name}.png", frame.mask)
-        (out / "lines").mkdir(exist_ok=True)
-        write_text(out / "lines" / f"{name}.json", json.dumps({"lines": [line.row() for line in frame.lines]}) + "\n")
-    write_classes(out, CLASSES)

@@ -53,6 +53,12 @@ SPEC = TaskSpec(
         Option("calibration", str, "an OpenCV calibration file; lines are then in undistorted pixels"),
     ),
     simulate_options=(
+        Option(
+            "kind",
+            str,
+            "the paper's red beams in a roadway (default), or varied: any colour, scene and camera",
+            choices=("roadway", "varied"),
+        ),
         Option("size", int, "the frames' width (default 2456)", (128, 8192)),
         Option("backgrounds", str, "a folder of photographs to draw the beams over"),
     ),

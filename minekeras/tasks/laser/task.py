@@ -16,11 +16,12 @@ from minekeras.io.images import IMAGE_SUFFIXES
 from minekeras.runs.fields import Side, Tile, require
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
-from minekeras.tasks.laser import data, simulator
+from minekeras.tasks.laser import data
 from minekeras.tasks.laser.data import LabelledFrame
 from minekeras.tasks.laser.find import GUIDE_SIZE
 from minekeras.tasks.laser.predictor import LaserPredictor
 from minekeras.tasks.laser.scoring import LaserScorer
+from minekeras.tasks.laser.simulated_data import write_dataset
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import pixel_counts
 
@@ -90,4 +91,4 @@ class LaserTask(Task[LabelledFrame]):
         return sample.image or sample.read_image()
 
     def simulate(self, out: Path, count: int, seed: int, **options: Any) -> None:
-        simulator.write_dataset(out, count, seed, **options)
+        write_dataset(out, count, seed, **options)
