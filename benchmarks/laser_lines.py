@@ -3,8 +3,8 @@
 Usage: python benchmarks/laser_lines.py OUT SEED COUNT FOLDER_OF_PHOTOGRAPHS...
 
 This renderer shares no code with the simulator. Its cross-sections are Lorentzian, triangular, or a box blurred by the
-lens, and its light adds in linear units before the camera's gamma. Its beams are red, and each frame is also turned green
-and grey. OUT is kept, and reused if it exists.
+lens, and its light adds in linear units before the camera's gamma. Its beams are red, and each frame is also turned
+green and grey. OUT is kept, and reused if it exists.
 """
 
 import json

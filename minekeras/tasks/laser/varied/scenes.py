@@ -59,7 +59,7 @@ def _wash(rng: np.random.Generator, shape: tuple[int, int], zoom: float, sources
 
 
 def lit(rng: np.random.Generator, scene: np.ndarray, colour: np.ndarray, sources: list[np.ndarray]) -> np.ndarray:
-    """The light from `surfaces`, under lamps or in the dark, where lasers of a `colour` at `sources` are all there is."""
+    """The light from `surfaces`: under lamps, or in the dark, with only lasers of a `colour` at `sources`."""
     height, width = scene.shape[:2]
     shape, dark = (max(2, round(_FIELD * height / width)), _FIELD), rng.random() < 0.4
     lamps = np.exp(rng.uniform(0, 0.7) * smooth_noise(rng, shape, 25, 25, 2))[..., None] * rng.uniform(0.85, 1.15, 3)
