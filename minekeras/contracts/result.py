@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from minekeras.imaging.overlays import Legend, add_legend
 from minekeras.imaging.tags import mark_untrusted
 
 Row = dict[str, Any]
@@ -43,6 +44,11 @@ class Result(ABC):
         """The network's answer, trusted or not."""
         return self if self.guess is None else self.guess
 
+    @property
+    def legend(self) -> Legend:
+        """What the colours in its pictures stand for."""
+        return ()
+
     @abstractmethod
     def rows(self) -> Iterator[Row]:
         """The result as plain data: one row for an image, and one for each window of a recording."""
@@ -70,7 +76,7 @@ class ImageResult(Result):
 
     @abstractmethod
     def _overlay(self, image: np.ndarray) -> np.ndarray:
-        """What `draw` shows of the network's answer."""
+        """What `draw` shows of the network's answer. If there is a `legend`, this must be a new array."""
 
     def _blanks(self) -> dict[str, Any]:
         """The fields that an untrusted result leaves without an answer, with the values that stand in."""
@@ -88,9 +94,9 @@ class ImageResult(Result):
         return {}
 
     def draw(self, image: np.ndarray) -> np.ndarray:
-        """An RGB picture for people, marked if untrusted. It may be smaller than `image`, which is left as it is."""
+        """An RGB picture with a legend, marked if untrusted. Its size may differ from `image`'s, which is untouched."""
         picture = self.raw._overlay(image)
-        return mark_untrusted(picture, self.reason) if self.reason else picture
+        return add_legend(mark_untrusted(picture, self.reason) if self.reason else picture, self.raw.legend)
 
     def pictures(self, source: np.ndarray, extent: Extent = "saved") -> Pictures:
         if extent == "none":

@@ -1,20 +1,21 @@
-"""The colours that stand for classes in pictures."""
+"""Colours that colour-blind readers can tell apart: those of Okabe and Ito, "Color Universal Design"."""
 
-import numpy as np
+from collections.abc import Sequence
 
-NAMED_COLOURS = {
-    "red": (230, 50, 40),
-    "blue": (30, 130, 240),
-    "green": (40, 190, 90),
-    "purple": (170, 70, 220),
-    "orange": (250, 150, 30),
-    "cyan": (40, 220, 220),
-    "pink": (250, 130, 190),
-    "brown": (140, 90, 50),
+Colour = tuple[int, int, int]
+
+NAMED_COLOURS: dict[str, Colour] = {
+    "sky blue": (86, 180, 233),
+    "orange": (230, 159, 0),
+    "green": (0, 158, 115),
+    "yellow": (240, 228, 66),
+    "blue": (0, 114, 178),
+    "vermilion": (213, 94, 0),
+    "pink": (204, 121, 167),
 }
+BLACK, GREY, WHITE = (0, 0, 0), (128, 128, 128), (255, 255, 255)
 
 
-def class_colours(count: int) -> np.ndarray:
-    """`count` RGB colours: the named ones, then fixed random ones."""
-    more = np.random.default_rng(0).integers(40, 256, (count, 3))
-    return np.vstack([list(NAMED_COLOURS.values()), more])[:count].astype(np.uint8)
+def ink_on(colour: Sequence[float]) -> Colour:
+    """Black or white, whichever is easier to read on this colour."""
+    return BLACK if 0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2] > 105 else WHITE

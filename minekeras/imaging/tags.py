@@ -2,12 +2,14 @@
 
 import textwrap
 import threading
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+
+from minekeras.imaging.palette import WHITE, ink_on
 
 # OpenCV's own font has no Chinese. These are Windows's, and those of the usual Linux packages.
 WIDE_FONTS = (
@@ -31,7 +33,8 @@ def _font(wide: bool) -> cv2.FontFace:
 
 def _drawable(text: str) -> tuple[str, cv2.FontFace]:
     """The text and its font. A file name's undecodable bytes would crash OpenCV."""
-    return text.encode(errors="replace").decode(), _font(not text.isascii())
+    text = text.encode(errors="replace").decode()
+    return text, _font(not text.isascii())
 
 
 def put_text(picture: np.ndarray, text: str, start: tuple[int, int], colour: Sequence[int], size: int) -> None:
@@ -41,24 +44,44 @@ def put_text(picture: np.ndarray, text: str, start: tuple[int, int], colour: Seq
         cv2.putText(picture, text, start, colour, font, size)
 
 
-def tag(picture: np.ndarray, text: str, corner: tuple[int, int], colour: np.ndarray) -> np.ndarray:
-    """Draw white `text` on a strip of `colour` into the picture, with its top left at `corner` if it fits there."""
-    (text, font), size = _drawable(text), max(11, max(picture.shape[:2]) // 60)
+def text_width(text: str, size: int) -> int:
+    """How many pixels wide `put_text` draws it."""
+    text, font = _drawable(text)
     with _lock:
-        width, height = cv2.getTextSize((0, 0), text, (0, 0), font, size)[2] + 4, size + 4
-    x, y = max(0, min(corner[0], picture.shape[1] - width)), max(0, min(corner[1], picture.shape[0] - height))
-    picture[y : y + height, x : x + width] = colour
-    put_text(picture, text, (x + 2, y + size), (255, 255, 255), size)
+        return int(cv2.getTextSize((0, 0), text, (0, 0), font, size)[2])
+
+
+@lru_cache(maxsize=512)
+def _label(text: str, colour: tuple[int, ...], size: int) -> np.ndarray:
+    """Text on a strip of colour. Drawing text is slow, and a video's frames repeat it."""
+    strip = np.full((size + 4, text_width(text, size) + 4, 3), colour, np.uint8)
+    put_text(strip, text, (2, size - size // 8), ink_on(colour), size)
+    return strip
+
+
+def tag(picture: np.ndarray, text: str, corner: tuple[int, int], colour: Iterable[float]) -> np.ndarray:
+    """Draw `text` on a strip of `colour` into the picture, with its top left at `corner` if it fits there."""
+    height, width = picture.shape[:2]
+    strip = _label(text, tuple(map(int, colour)), max(11, max(height, width) // 60))[:height, :width]
+    x, y = max(0, min(corner[0], width - strip.shape[1])), max(0, min(corner[1], height - len(strip)))
+    picture[y : y + len(strip), x : x + strip.shape[1]] = strip
     return picture
+
+
+@lru_cache(maxsize=16)
+def _banner(reason: str, width: int, height: int, indent: int) -> np.ndarray:
+    size = max(11, width // 45)
+    lines = textwrap.wrap(f"NOT TRUSTED ({reason})", max(11, int(width / size * 1.8)))[: max(1, height // (5 * size))]
+    banner = np.full((min(height, len(lines) * (size + 6) + 2), width, 3), _WARNING, np.uint8)
+    for number, line in enumerate(lines, 1):
+        put_text(banner, line, (indent, number * (size + 6) - 5), WHITE, size)
+    return banner
 
 
 def mark_untrusted(picture: np.ndarray, reason: str) -> np.ndarray:
     """A copy of the picture in a red frame, under a banner that gives as much of the reason as fits."""
     marked, border = picture.copy(), max(2, max(picture.shape[:2]) // 100)
     marked[:border] = marked[-border:] = marked[:, :border] = marked[:, -border:] = _WARNING
-    size = max(11, picture.shape[1] // 45)
-    lines = textwrap.wrap(f"NOT TRUSTED ({reason})", max(11, int(picture.shape[1] / size * 1.8)))
-    for number, line in enumerate(lines[: max(1, len(picture) // (5 * size))]):
-        marked[number * (size + 6) : (number + 1) * (size + 6) + 2] = _WARNING
-        put_text(marked, line, (border + 2, (number + 1) * (size + 6) - 5), (255, 255, 255), size)
+    banner = _banner(reason, picture.shape[1], picture.shape[0], border + 2)
+    marked[: len(banner)] = banner
     return marked

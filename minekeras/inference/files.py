@@ -145,7 +145,7 @@ def predict(
             from minekeras.inference.proposals import Proposals
 
             sinks.add(Proposals(folder.path, labels, loaded.classes))
-        sinks.add(PictureFiles(folder, for_pictures))
+        sinks.add(PictureFiles(folder, for_pictures, loaded.classes))
         results = sinks.add(RowFile(folder, RESULTS, for_rows)).path
         if address:  # After the file, so that a row is on disk before it is published.
             from minekeras.inference.live.mqtt import Publisher

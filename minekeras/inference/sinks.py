@@ -4,6 +4,7 @@ import json
 import os
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Self
@@ -98,13 +99,13 @@ class Sinks(Sink, ExitStack):
 class PictureFiles(Sink):
     """Saves pictures, and names them in the rows."""
 
-    def __init__(self, folder: OutputFolder, retention: Retention) -> None:
-        self._folder, self._retention = folder.path, retention
+    def __init__(self, folder: OutputFolder, retention: Retention, classes: Sequence[str]) -> None:
+        self._folder, self._retention, self._classes = folder.path, retention, classes
 
     def prepare(self, prediction: Prediction) -> None:
         if (source := prediction.source) and prediction.pictures:
             stem = f"{source.stem}/{prediction.rows[0]['frame']:06}" if source.kind == "frames" else source.stem
-            files = save_pictures(self._folder, stem, prediction.pictures, recorded=not source.live)
+            files = save_pictures(self._folder, stem, prediction.pictures, self._classes, recorded=not source.live)
             prediction.rows, prediction.pictures = [files | row for row in prediction.rows], {}
             for name in files.values() if source.live else ():
                 self._retention.add(self._folder / name)

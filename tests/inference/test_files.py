@@ -19,7 +19,7 @@ def test_rows_and_masks_match_the_python_result(trained, tmp_path):
     (row,) = rows(tmp_path / "out")
     result = minekeras.load(trained, interface=["rock", "background"]).predict(path)
     np.testing.assert_array_equal(Image.open(tmp_path / "out" / row["mask"]), result.mask)
-    assert Image.open(tmp_path / "out" / row["overlay"]).size == (101, 77)
+    assert Image.open(tmp_path / "out" / row["overlay"]).size == (384, 293)  # Enlarged, for its legend.
     assert (row["source"], row["fractions"]) == (str(path), result.fractions)
     np.testing.assert_allclose(row["interface"][0], result.interface[0], atol=0.01)
 

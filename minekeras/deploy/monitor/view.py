@@ -93,7 +93,7 @@ class View:
         def label(text: str, point: np.ndarray, colour: str) -> None:
             x, y = (point * zoom + 3 * weight).astype(int).tolist()
             if labelled:
-                tag(picture, text, (x, y), np.array(NAMED_COLOURS[colour]) * 0.7)
+                tag(picture, text, (x, y), NAMED_COLOURS[colour])
 
         if labelled and (plane := self.plane):
             step = _round_step(np.ptp(plane.mm, axis=0).max())
@@ -101,15 +101,15 @@ class View:
             xs, ys = (np.linspace(a, b, int(b - a) * 16 + 1) * step for a, b in zip(low, high, strict=True))
             grid = plane.grid(xs, ys, size)
             for line in (*grid[::16], *grid.swapaxes(0, 1)[::16]):
-                stroke(line, "cyan", weight=1)
+                stroke(line, "pink", weight=1)
             for point, (x, y) in zip(plane.pixels, plane.mm, strict=True):
-                stroke(point + 3 * weight / zoom * np.array([(-1, 0), (0, -1), (1, 0), (0, 1)]), "cyan", True)
-                label(f"{x:g}, {y:g} mm", point, "cyan")
-            label(f"grid of {step:g} mm", plane.pixels.mean(axis=0), "cyan")
+                stroke(point + 3 * weight / zoom * np.array([(-1, 0), (0, -1), (1, 0), (0, 1)]), "pink", True)
+                label(f"{x:g}, {y:g} mm", point, "pink")
+            label(f"grid of {step:g} mm", plane.pixels.mean(axis=0), "pink")
         if self.region is not None:
             stroke(self.region, "green", closed=True)
             label("region", self.region[:2].mean(axis=0), "green")
         for name, ends in self.lines.items():
-            stroke(ends, "orange")
-            label(name, ends[0] * 0.75 + ends[1] * 0.25, "orange")
+            stroke(ends, "yellow")
+            label(name, ends[0] * 0.75 + ends[1] * 0.25, "yellow")
         return picture

@@ -1,5 +1,7 @@
 """Pictures as data URLs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pybase64
 
@@ -11,6 +13,8 @@ def data_url(content: bytes, suffix: str) -> str:
     return f"data:image/{'jpeg' if suffix == '.jpg' else 'png'};base64,{pybase64.b64encode_as_string(content)}"
 
 
-def data_urls(pictures: dict[str, np.ndarray], compress: bool = False) -> dict[str, str]:
+def data_urls(classes: Sequence[str], pictures: dict[str, np.ndarray], compress: bool = False) -> dict[str, str]:
     """The pictures of a result. Masks shrink well; a photograph would not, and is left uncompressed."""
-    return {key: data_url(*encode_picture(key, each, compress or each.ndim == 2)) for key, each in pictures.items()}
+    return {
+        key: data_url(*encode_picture(key, each, classes, compress or each.ndim == 2)) for key, each in pictures.items()
+    }

@@ -40,6 +40,7 @@ class Uploads:
     def __init__(self, model: Predictor[Any]) -> None:
         self.predictor = model.with_network(Wrapped(model.network, partial(_run, model.network)))
         self.task, self.suffixes, self.kind = model.manifest.task, model.task.suffixes, model.takes
+        self._urls = partial(data_urls, model.classes)
         # An option may name a file, such as a calibration, and a message about an upload may mention it.
         self._private = [
             Path(text) for text in model.options.values() if isinstance(text, str) and Path(text).is_file()
@@ -63,11 +64,11 @@ class Uploads:
             number = None
         if type(number) is not int or not 0 <= number <= MAX_NUMBER:
             raise UserError(f'the request must be {{"number": N}}, with a whole number from 0 to {MAX_NUMBER:,}')
-        return next(self.predictor.deliver(self.predictor.predict(number), None, data_urls, "results"))
+        return next(self.predictor.deliver(self.predictor.predict(number), None, self._urls, "results"))
 
     def _image(self, predictor: ImagePredictor[Any], name: str, content: bytes, pictures: Extent) -> Row:
         try:  # The path only names it in messages.
-            return {"source": name, **next(predictor.predict_file(Path(name), data_urls, pictures, content))}
+            return {"source": name, **next(predictor.predict_file(Path(name), self._urls, pictures, content))}
         except UserError as error:
             message = str(error)
             for path in self._private:
@@ -90,7 +91,7 @@ class Uploads:
         name, urls = ", ".join(file.name for file in files), dict[str, str]()
 
         def for_first_row(drawn: Pictures) -> dict[str, str]:
-            urls.update(data_urls(drawn, compress=True))
+            urls.update(self._urls(drawn, compress=True))
             return {}
 
         with TemporaryDirectory(prefix="minekeras-") as scratch:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from minekeras.imaging.palette import class_colours
 from minekeras.imaging.tags import put_text
+from minekeras.io.class_colours import class_colours
 
 if TYPE_CHECKING:
     from minekeras.tasks.cutting.result import States
@@ -34,9 +34,12 @@ def _commonest(reasons: list[str]) -> str:
 def _frame(names: tuple[str, ...], classes: int, banner: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What a model's timelines share: the canvas with its rows' names, the colours, and each class's colour map."""
     canvas = np.full((banner + (len(names) + 1) * (_BAND + 6), _WIDTH, 3), 255, np.uint8)
+    colours = np.array([*class_colours(names[-classes:]), _GREY, (255, 255, 255)], np.uint8)
     for row, name in enumerate(names):
-        write(canvas, name, 8, banner + 28 + row * (_BAND + 6))
-    colours = np.vstack([class_colours(classes), _GREY, (255, 255, 255)]).astype(np.uint8)
+        base, index = banner + 28 + row * (_BAND + 6), row - (len(names) - classes)
+        if index >= 0:  # These rows are the legend of the bands above them.
+            canvas[base - 12 : base + 2, 6:20] = colours[index]
+        write(canvas, name, 26 if index >= 0 else 6, base)
     shades = np.array([np.resize([_PALE, colour, _PALE, _GREY], (256, 1, 3)) for colour in colours], np.uint8)
     return canvas, colours, shades
 

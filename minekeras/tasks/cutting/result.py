@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from minekeras.contracts.result import UNKNOWN, Extent, Pictures, Result, Row, make_row
+from minekeras.imaging.overlays import Legend
+from minekeras.io.class_colours import class_legend
 from minekeras.tasks.cutting.drawing import timeline
 
 
@@ -40,6 +42,10 @@ class States(Result):
         """Each window's class by name."""
         names = [*self.classes, UNKNOWN]
         return [names[index] for index in self.indices]
+
+    @property
+    def legend(self) -> Legend:
+        return class_legend(self.classes)
 
     def _answer(self, index: int, label: str) -> Row:
         shares = self.probabilities[index].tolist()

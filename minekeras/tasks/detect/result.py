@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from minekeras.contracts.result import ImageResult, Row
+from minekeras.imaging.overlays import Legend
+from minekeras.io.class_colours import class_legend
 from minekeras.tasks.detect.drawing import draw_boxes
 
 
@@ -40,6 +42,10 @@ class Detections(ImageResult):
     def boxes(self) -> list[dict[str, Any]]:
         """Each box's `label`, `score` and `xyxy`, as plain data."""
         return self._listed(np.c_[self.xyxy, self.indices, self.scores])
+
+    @property
+    def legend(self) -> Legend:
+        return class_legend(self.classes)
 
     def _listed(self, table: np.ndarray) -> list[dict[str, Any]]:
         columns = table[:, 4].astype(int).tolist(), table[:, 5].round(5).tolist(), table[:, :4].round(2).tolist()

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minekeras.contracts.result import ImageResult, Pictures, Row
+from minekeras.contracts.result import Extent, ImageResult, Pictures, Row
+from minekeras.imaging.overlays import fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,9 @@ class Enhancement(ImageResult):
     def products(self) -> Pictures:
         shown = self.draw(self.image)  # It is a picture for people too, so an untrusted one is marked.
         return {"image": shown if self.alpha is None else np.dstack([shown, self.alpha])}
+
+    def pictures(self, source: np.ndarray, extent: Extent = "saved") -> Pictures:
+        return super().pictures(source, extent) | ({"before": fitted(source)} if extent == "all" else {})
 
     def _overlay(self, image: np.ndarray) -> np.ndarray:
         return self.image

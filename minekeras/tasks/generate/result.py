@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from minekeras.contracts.result import ImageResult, Pictures, Row
+from minekeras.imaging.overlays import Legend
 from minekeras.tasks.detect.drawing import draw_boxes
 from minekeras.tasks.detect.result import as_detections
 
@@ -24,6 +25,10 @@ class Generated(ImageResult):
     @property
     def overlaid(self) -> bool:
         return False
+
+    @property
+    def legend(self) -> Legend:
+        return as_detections(self.boxes, self.classes).legend
 
     def answer(self) -> Row:
         return {"source": "generated", "boxes": as_detections(self.boxes, self.classes).boxes}

@@ -9,7 +9,8 @@ import numpy as np
 
 from minekeras.contracts.result import ImageResult, Pictures, Row
 from minekeras.geometry.lines import Line
-from minekeras.tasks.laser.drawing import draw_lines
+from minekeras.imaging.overlays import Legend
+from minekeras.tasks.laser.drawing import CENTRE_LINE, draw_lines
 
 CLASSES = ["background", "beam"]
 
@@ -27,6 +28,10 @@ class Beams(ImageResult):
     def mask(self) -> np.ndarray:
         """(H, W) uint8, 1 on beams. It is scaled to the frame's size on first use; the lines do not need that."""
         return self.make_mask()
+
+    @property
+    def legend(self) -> Legend:
+        return (CENTRE_LINE,)
 
     def answer(self) -> Row:
         meeting = None if self.common_point is None else self.common_point.tolist()

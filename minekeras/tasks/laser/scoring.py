@@ -112,6 +112,4 @@ class LaserScorer(Scorer[LabelledFrame]):
     def picture(self, sample: LabelledFrame, result: Beams) -> tuple[np.ndarray, str]:
         image = sample.read_image()
         masks = [overlay(image // 3, mask, CLASSES) for mask in (sample.read_mask(self.coding), result.mask)]
-        return side_by_side(
-            draw_lines(image, result.lines), *masks
-        ), "Fitted lines in green, true mask, predicted mask."
+        return side_by_side(draw_lines(image, result.lines), *masks), "Fitted lines, true mask, predicted mask."

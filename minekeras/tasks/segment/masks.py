@@ -9,6 +9,7 @@ import numpy as np
 from minekeras.errors import UserError
 from minekeras.io.annotations.painting import paint
 from minekeras.io.annotations.shapes import Annotation
+from minekeras.io.class_colours import is_mask_palette
 from minekeras.io.classes import hex_colour
 from minekeras.io.images import open_image
 from minekeras.scores.overlap import histogram
@@ -59,6 +60,8 @@ def read_mask(path: Path) -> RawMask:
             raise UserError(f"{path}: is a JPEG, whose compression alters class values. Save masks as PNG")
         if image.mode == "P":
             pixels, palette = np.asarray(image), (image.getpalette() or []) + [0] * 768
+            if is_mask_palette(palette):  # A predicted mask then fits in among labels of any other palette.
+                return RawMask(pixels, {value: _grey(value) for value in _present(pixels)})
             marks = {i: Mark("palette", i, hex_colour(*palette[3 * i : 3 * i + 3])) for i in _present(pixels)}
             return RawMask(pixels, marks)
         if image.mode in ("1", "L", "LA"):

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from minekeras.contracts.result import ImageResult, Pictures, Row
-from minekeras.tasks.segment.drawing import overlay
+from minekeras.imaging.overlays import Legend
+from minekeras.tasks.segment.drawing import INTERFACE, mask_legend, overlay
+
+_MOST_KEYS = 12  # With more classes, a legend names only those in the picture.
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +21,13 @@ class Segmentation(ImageResult):
     fractions: dict[str, float] | None  # Each class's share of the pixels.
     interface: list[np.ndarray]  # Polylines of (x, y), longest first.
     interface_classes: tuple[str, str]
+
+    @property
+    def legend(self) -> Legend:
+        keys = mask_legend(self.classes)
+        if len(keys) > _MOST_KEYS and (shares := self.fractions):
+            keys = tuple(key for key in keys if shares[key.name])
+        return (*keys, INTERFACE)
 
     def answer(self) -> Row:
         lines = [line.astype(float).round(2).tolist() for line in self.interface]

@@ -16,7 +16,7 @@ from minekeras.scores.distance import mean_distance
 from minekeras.scores.overlap import overlap_counts, overlap_scores
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage
-from minekeras.tasks.segment.drawing import legend, overlay
+from minekeras.tasks.segment.drawing import in_words, overlay
 from minekeras.tasks.segment.interface import interface_pixels
 from minekeras.tasks.segment.masks import IGNORE, read_mask
 from minekeras.tasks.segment.predictor import describe_mask, resize_mask
@@ -87,4 +87,4 @@ class SegmentScorer(Scorer[LabelledImage]):
         image, classes = sample.read_image(), self.coding.classes
         truth = describe_mask(sample.read_mask(self.coding), classes, self.pair)
         panels = [image, *(overlay(image, each.mask, classes, each.interface) for each in (truth, result))]
-        return side_by_side(*panels), f"Image, truth, prediction: {legend(classes)}."
+        return side_by_side(*panels), f"Image, truth, prediction: {in_words(result.legend)}."

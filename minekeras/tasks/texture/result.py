@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from minekeras.contracts.result import UNKNOWN, ImageResult, Pictures, Row
-from minekeras.imaging.palette import class_colours
+from minekeras.imaging.overlays import Legend, canvas
 from minekeras.imaging.tags import tag
-from minekeras.tasks.segment.drawing import overlay
+from minekeras.io.class_colours import class_colours
+from minekeras.tasks.segment.drawing import mask_legend, overlay
 from minekeras.tasks.segment.predictor import class_shares
 
 
@@ -23,6 +24,10 @@ class Texture(ImageResult):
     @property
     def overlaid(self) -> bool:
         return self.mask is not None
+
+    @property
+    def legend(self) -> Legend:
+        return () if self.mask is None else mask_legend(list(self.probabilities))  # A label is spelled out.
 
     def answer(self) -> Row:
         row: Row = {"label": self.label, "probabilities": self.probabilities}
@@ -40,5 +45,5 @@ class Texture(ImageResult):
         classes = list(self.probabilities)
         if self.mask is not None:
             return overlay(image, self.mask, classes)
-        colour = class_colours(len(classes))[classes.index(self.label)]
-        return tag(image.copy(), f"{self.label} {self.probabilities[self.label]:.2f}", (0, 0), colour)
+        colour = class_colours(classes)[classes.index(self.label)]
+        return tag(canvas(image), f"{self.label} {self.probabilities[self.label]:.2f}", (0, 0), colour)

@@ -7,6 +7,7 @@ import pytest
 from helpers import rows, save
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import minekeras
 from minekeras.geometry.lines import Line, common_point, in_order, line_error
@@ -61,7 +62,7 @@ def test_rows(draw, tmp_path):
     assert level["intercept"] == pytest.approx(600.81, abs=0.05)
     assert (vertical["slope"], vertical["intercept"]) == (None, None)
     assert 0 < vertical["uncertainty_px"] < 0.05
-    mask = cv2.imread(str(tmp_path / "out" / upright["mask"]), cv2.IMREAD_UNCHANGED)
+    mask = np.asarray(Image.open(tmp_path / "out" / upright["mask"]))
     assert (mask.shape, mask[100:900, 400].mean() > 0.95, mask[:, :380].any()) == ((1024, 1228), True, False)
 
 
