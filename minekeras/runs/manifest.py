@@ -89,11 +89,12 @@ class Manifest:
     outputs: dict[str, str] = field(default_factory=dict)  # What the graph gives, such as `logits`: in which tensor.
     trust: Trust = field(default_factory=Trust)
     files: dict[str, str] = field(default_factory=dict)  # The hash of each model file, by its name.
+    unlabelled: dict[str, str] = field(default_factory=dict)  # The hash of each unlabelled image used, by its name.
 
     @property
     def trained_on(self) -> set[str]:
         """Content hashes of all that shaped the weights, in this run or in those it started from."""
-        return {*self.split.get("train", {}).values(), *self.inherited}
+        return {*self.split.get("train", {}).values(), *self.inherited, *self.unlabelled.values()}
 
     def require_run(self, folder: Path) -> None:
         """Refuse an export where the Keras model is needed."""

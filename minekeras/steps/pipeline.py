@@ -13,8 +13,11 @@ import numpy as np
 import tensorflow as tf
 
 from minekeras.datasets.sample import Sample
+from minekeras.datasets.unlabelled import UnlabelledImage
 from minekeras.io.cache import ArrayCache
+from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Manifest
+from minekeras.steps.teacher import Teacher
 
 Batch = tuple[Any, ...]  # x and y, each an array or a tuple or dict of arrays.
 _as_written = tf.autograph.experimental.do_not_convert
@@ -34,7 +37,7 @@ class Pipeline[S: Sample](ABC):
     """Makes one model's batches. What it prepares is kept in unnamed files in `scratch`.
 
     Without `training`, nothing is augmented. With `coarse`, a map of labels may be smaller than the model's output,
-    where that makes the step quicker.
+    where that makes the step quicker. Only the trainer gives `unlabelled` images.
     """
 
     def __init__(
@@ -46,10 +49,11 @@ class Pipeline[S: Sample](ABC):
         *,
         training: bool = True,
         coarse: bool = False,
+        unlabelled: Sequence[UnlabelledImage] = (),
     ) -> None:
         self.model, self.manifest, self.samples, self.scratch = model, manifest, samples, scratch
         self.settings, self.options = manifest.settings, manifest.settings.options
-        self.training, self.coarse = training, coarse
+        self.training, self.coarse, self.unlabelled = training, coarse, unlabelled
         self.opened = ExitStack()
         self.setup()
 
@@ -68,6 +72,18 @@ class Pipeline[S: Sample](ABC):
 
     def singles(self) -> Iterator[tuple[np.ndarray, int]]:
         """The examples that the trainer fits a `solved` model to."""
+        raise NotImplementedError
+
+    def consult(self, teacher: Teacher, deadline: float) -> None:
+        """Before any batch: keep what a teacher makes of the images, until `time.monotonic` passes `deadline`."""
+        raise NotImplementedError
+
+    def round_at(self, step: int, progress: float) -> int:
+        """Which round of pseudo-labels is due. In round 0 there are none."""
+        return 0
+
+    def relabel(self, network: Engine, number: int, deadline: float) -> None:
+        """Have `network` label the unlabelled images for a round. No batch is being made meanwhile."""
         raise NotImplementedError
 
     def cached(self, prepare: Callable[[int], Sequence[np.ndarray]]) -> ArrayCache:

@@ -29,5 +29,7 @@ class Training:
     adapt: Callable[[keras.Model, Manifest], None] = lambda network, manifest: None
     # The run's whole model, given what the builder returned.
     assemble: Callable[[keras.Model, Manifest], keras.Model] = lambda network, manifest: network
+    # Gives a new model its published weights, unless `--init` names others.
+    start: Callable[[keras.Model, Manifest], None] = lambda model, manifest: None
     # Layers of that model that are other trained models, each with the run whose weights it takes.
     borrowed: Callable[[Manifest], dict[str, str]] = lambda manifest: {}

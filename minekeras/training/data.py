@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from minekeras.console import say
+from minekeras.contracts.options import UNLABELLED
 from minekeras.contracts.scanning import (
     findings,
     lacking_classes,
@@ -15,8 +16,10 @@ from minekeras.contracts.scanning import (
 )
 from minekeras.contracts.spec import TaskSpec
 from minekeras.contracts.task import Scorer, Task
+from minekeras.contracts.unlabelled import Selection, select_unlabelled, stored_unlabelled
 from minekeras.datasets.dataset import Dataset
 from minekeras.datasets.sample import Sample
+from minekeras.datasets.unlabelled import UnlabelledImage
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
 from minekeras.reports.pages import plain
@@ -32,10 +35,16 @@ class TrainingData(NamedTuple):
     training: list[Sample]
     validation: list[Sample]
     scorer: Scorer[Any]
+    unlabelled: list[UnlabelledImage]
 
 
 def read_data(
-    spec: TaskSpec, data: PathLike, manifest: Manifest, stored: str | None, quiet: bool = False
+    spec: TaskSpec,
+    data: PathLike,
+    manifest: Manifest,
+    stored: str | None,
+    quiet: bool = False,
+    labelled_only: bool = False,
 ) -> TrainingData:
     """Check the data and split it anew, or as the manifest has it. Then `stored` is the message for a lost sample."""
     runtime = spec.task()
@@ -44,11 +53,26 @@ def read_data(
         _announce(findings(runtime, dataset))
     split = partial(_stored_split, lack=stored) if stored else _prepare
     training, validation = split(runtime, dataset, manifest)
+    options, unlabelled = manifest.settings.options, Selection()
+    if stored:
+        unlabelled = stored_unlabelled(dataset, manifest.unlabelled)
+    elif UNLABELLED in spec.train_options and options.get(UNLABELLED.name, True) and not labelled_only:
+        unlabelled = select_unlabelled(runtime, dataset, options, training, validation)
+        manifest.unlabelled = {image.name: image.digest for image in unlabelled.used}
     if not quiet:
         for warning in lacking_classes(runtime, dataset, training, validation):
             say(f"warning: {warning}")
         say(f"{len(training)} samples train and {len(validation)} validate")
-    return TrainingData(runtime, training, validation, runtime.validator(dataset, manifest))
+        _announce_unlabelled(unlabelled)
+    return TrainingData(runtime, training, validation, runtime.validator(dataset, manifest), unlabelled.used)
+
+
+def _announce_unlabelled(found: Selection) -> None:
+    for problem in found.problems[:_PROBLEMS_SHOWN]:
+        say(f"warning: {problem}")
+    if found.used or found.left_out:
+        causes = ", ".join(f"{count} {cause}" for cause, count in found.left_out.items())
+        say(f"{len(found.used)} unlabelled images are used" + (f"; left out: {causes}" if causes else ""))
 
 
 def _announce(found: dict[str, Any]) -> None:

@@ -22,6 +22,7 @@ from minekeras.io.writing import atomic
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
 from minekeras.steps.calibration import Calibration
+from minekeras.steps.teacher import Teacher
 from minekeras.tasks import make_predictor
 from minekeras.training.callbacks import Callbacks, write_summaries
 from minekeras.training.cluster import Cluster
@@ -89,7 +90,9 @@ def _validation_loss(job: Job, trained: TaskModel, stack: ExitStack) -> Callable
     return mean
 
 
-def _train(job: Job, calibration: Calibration[Any], strategy: tf.distribute.Strategy, precision: str) -> State:
+def _train(
+    job: Job, calibration: Calibration[Any], teacher: Teacher | None, strategy: tf.distribute.Strategy, precision: str
+) -> State:
     """Spend the budget, and set the manifest's status."""
     manifest, model, predict, scorer = (
         job.manifest,
@@ -117,8 +120,13 @@ def _train(job: Job, calibration: Calibration[Any], strategy: tf.distribute.Stra
         trained.compile(loss=job.own and job.own.loss, metrics=[])
         trained.averaging = False
     with ExitStack() as stack:
-        pipeline = job.training.pipeline(trained, manifest, job.data.training, job.run.path, coarse=True)
-        loop = Loop(job.run, model, trained, stack.enter_context(closing(pipeline)), validate, job.workers)
+        pipeline = job.training.pipeline(
+            trained, manifest, job.data.training, job.run.path, coarse=True, unlabelled=job.data.unlabelled
+        )
+        stack.enter_context(closing(pipeline))
+        loop = Loop(job.run, model, calibration.predictor.network, trained, pipeline, validate, job.workers)
+        if teacher and loop.progress < 1:
+            loop.consult(teacher)
         if trained.solved and not loop.state.step:
             trained.step.solve(pipeline.singles())
         if job.tensorboard and job.workers.chief:
@@ -155,6 +163,7 @@ def fit(job: Job) -> None:
     precision = workers.share(choose_precision(manifest.settings.precision).encode()).decode()
     strategy = _strategy(workers, 1 if spec.model(manifest.model).solved else manifest.settings.batch_size)
     with workers.together():
+        teacher = Teacher(manifest.settings.options) if manifest.settings.options.get("teacher") else None
         model = _model(job)
         if workers.chief and not job.state.step:
             initialise(model, manifest)
@@ -169,7 +178,7 @@ def fit(job: Job) -> None:
 
     predictor = make_predictor(manifest, KerasNetwork(model), {"trust_check": False})
     calibration = job.training.calibration(model, predictor, job.data.training, job.data.validation)
-    state = _train(job, calibration, strategy, precision)
+    state = _train(job, calibration, teacher, strategy, precision)
     if workers.chief and state.best_weights:
         say("saving the best model")
         model.set_weights(state.best_weights)

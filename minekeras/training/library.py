@@ -63,7 +63,7 @@ def create_model(
     manifest = new_manifest(spec, name, {key: value for key, value in options.items() if key not in own})
     arguments = {"size": options["size"]} if options.get("size") and "size" in accepted else {}
     if data is not None:
-        read_data(spec, data, manifest, None, quiet=True)
+        read_data(spec, data, manifest, None, quiet=True, labelled_only=True)
         arguments = spec.training_of(name).builder_arguments(manifest)
         manifest.split = {}  # It has learned nothing yet.
     if classes is not None or (data is None and "classes" in accepted):
@@ -116,7 +116,7 @@ def make_dataset(
         options = {"exposure": False, **options}
     given = {**options, "batch_size": batch_size}
     manifest = new_manifest(spec, model if named else CUSTOM, given, SEED.checked(seed), origin=origin)
-    parts = read_data(spec, data, manifest, None, quiet=True)
+    parts = read_data(spec, data, manifest, None, quiet=True, labelled_only=True)
     samples = parts.training if split == "train" else parts.validation
     if split == "test":
         samples = scan(parts.task, data, manifest.settings.options, _test_split, manifest).splits["test"]

@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -16,8 +17,10 @@ from minekeras.concurrency.stopping import stop_request
 from minekeras.io.files import reading
 from minekeras.networks import replicas
 from minekeras.runs.folder import RunFolder
+from minekeras.runs.graph import Engine
 from minekeras.steps.pipeline import Batch, Pipeline
 from minekeras.steps.step import Logs
+from minekeras.steps.teacher import Teacher
 from minekeras.tasks import task_spec
 from minekeras.training.callbacks import Callbacks
 from minekeras.training.models import save_model
@@ -29,6 +32,7 @@ from minekeras.training.workers import Workers
 VALIDATIONS = 20
 VALIDATION_STEPS = 200  # Between validations, under a budget in steps.
 VALIDATION_TIME_SHARE = 0.05  # Of a budget in minutes.
+TEACHER_TIME_SHARE, ROUND_TIME_SHARE = 0.3, 0.03  # The most that the teacher takes, and a round of pseudo-labels.
 SAVE_EVERY_SECONDS = 60
 
 
@@ -46,20 +50,22 @@ def _step_on_own_part(trained: TaskModel, batch: Batch) -> Logs:
 class Loop:
     """Spends a run's budget, keeping the best weights by validation score.
 
-    `model` is the float32 model that is validated and saved, and `trained` the copy that trains. All `workers` run
-    the loop by the chief's clock. Only the chief validates, writes, and has `callbacks`.
+    `model` is the float32 model that is validated and saved, `network` runs it, and `trained` is the copy that
+    trains. All `workers` run the loop by the chief's clock. Only the chief validates, writes, and has `callbacks`.
     """
 
     def __init__(
         self,
         run: RunFolder,
         model: keras.Model,
+        network: Engine,
         trained: TaskModel,
         pipeline: Pipeline[Any],
         validate: Callable[[int], float | None],
         workers: Workers,
     ) -> None:
         self.run, self.model, self.trained, self.pipeline = run, model, trained, pipeline
+        self.network = network
         self.spec, self.validate, self.workers = task_spec(trained.manifest.task), validate, workers
         self.schedule = Schedule(pipeline.settings, 1 if trained.solved else pipeline.examples)
         self.optimizers, self.variables = trained.step.optimizers, trained.step.variables
@@ -75,7 +81,24 @@ class Loop:
 
     @property
     def progress(self) -> float:
-        return self.schedule.progress(self.state.step, self.state.seconds)
+        return self.schedule.progress(self.state.step, self.state.seconds, self.state.teacher_seconds)
+
+    def _deadline(self, share: float) -> float:
+        return time.monotonic() + share * 60 * (self.schedule.settings.minutes or math.inf)
+
+    def consult(self, teacher: Teacher) -> None:
+        """Let the pipeline ask the teacher. A new run pays for that from its budget; a resumed one has paid."""
+        began = time.monotonic()
+        with self.workers.together():
+            self.pipeline.consult(teacher, self._deadline(TEACHER_TIME_SHARE))
+        if not self.state.step:
+            self.state.seconds = self.state.teacher_seconds = float(self.workers.gather(time.monotonic() - began)[0, 0])
+
+    def _relabel(self) -> None:
+        """Make the present round's pseudo-labels. Every worker does, from the same weights."""
+        with self.workers.together():
+            self.model.set_weights(self.state.labeller)
+            self.pipeline.relabel(self.network, self.state.round, self._deadline(ROUND_TIME_SHARE))
 
     def train(self, strategy: tf.distribute.Strategy) -> str:
         """Train until the budget is spent. Returns "finished", "interrupted" or "diverged"."""
@@ -83,27 +106,36 @@ class Loop:
         by_epochs = bool(self.workers.gather(callbacks is not None)[0, 0])
 
         @tf.function(autograph=False)
-        def update(factor: tf.Tensor) -> Logs:
+        def update(batches: tf.data.Iterator, factor: tf.Tensor) -> Logs:
             for optimizer, rate in zip(self.optimizers, self.rates, strict=True):
                 optimizer.learning_rate.assign(rate * factor)
             losses = strategy.run(partial(_step_on_own_part, self.trained), (next(batches),))
             return {name: strategy.reduce("SUM", value, axis=None) for name, value in losses.items()}
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
+        if state.round and self.progress < 1:
+            self._relabel()
         self._started, self._saved = time.monotonic() - state.seconds, state.seconds
         with (
-            self.pipeline.feeding(state.step) as batches,
+            ExitStack() as feeding,
             stop_request() as stop,
             console.bar(
                 "training", 1, initial=self.progress, bar_format=layout, smoothing=0, disable=not self.workers.chief
             ) as bar,
         ):
             validated = bool(state.history)  # Only the chief adds to the history, yet all must stop together.
+            batches = feeding.enter_context(self.pipeline.feeding(state.step))
             while self.progress < 1 or not validated:
+                if (due := self.pipeline.round_at(state.step, self.progress)) > state.round:
+                    feeding.close()  # Batches that were made ahead have the old labels.
+                    state.round, state.labeller = due, self.trained.get_weights()
+                    self._relabel()
+                    batches = feeding.enter_context(self.pipeline.feeding(state.step))
                 before, epoch = self.progress, math.floor(self.schedule.epoch(state.step))
                 factor = self.schedule.rate_factor(state.step, before)
                 factor = self._callbacks_factor(factor) if by_epochs else factor
-                losses = {name: float(value) for name, value in update(tf.constant(factor, tf.float32)).items()}
+                logs = update(batches, tf.constant(factor, tf.float32))
+                losses = {name: float(value) for name, value in logs.items()}
                 if not all(map(math.isfinite, losses.values())):
                     return "diverged"
                 for name, value in losses.items():

@@ -71,6 +71,7 @@ def load_model(run: RunFolder, custom_objects: Mapping[str, Any] | None = None, 
 
 def start_from_backbone(model: keras.Model, manifest: Manifest) -> None:
     """Give a new model the package's pretrained weights, if there are some for its shape, and record that."""
+    task_spec(manifest.task).training_of(manifest.model).start(model, manifest)
     if any(load_backbone(model, name) for name in task_spec(manifest.task).model(manifest.model).backbones):
         manifest.settings = replace(manifest.settings, init=BACKBONE)
 

@@ -19,10 +19,14 @@ class Schedule:
         """Passes over the data after `step` updates."""
         return step * self.settings.batch_size / self.examples
 
-    def progress(self, step: int, seconds: float) -> float:
-        """The share of the budget that is spent, from 0 to 1."""
+    def progress(self, step: int, seconds: float, before: float = 0.0) -> float:
+        """The share of the budget that is spent, from 0 to 1.
+
+        The schedule fits into what is left after the seconds that went `before` the first step, or into half the time.
+        """
         settings = self.settings
-        spent = ((self.epoch(step), settings.epochs), (seconds / 60, settings.minutes), (step, settings.steps))
+        left = settings.minutes and max(60 * settings.minutes - before, 30 * settings.minutes)
+        spent = ((self.epoch(step), settings.epochs), (seconds - before, left), (step, settings.steps))
         return min(1.0, max(used / budget for used, budget in spent if budget))
 
     def rate_factor(self, step: int, progress: float) -> float:

@@ -22,13 +22,17 @@ class State:
     paths: dict[str, str] = field(default_factory=dict)  # In full, as the manifest names no folder of the user's.
     variables: list[np.ndarray] = field(default_factory=list)  # Of the training step: weights and optimisers.
     best_weights: list[np.ndarray] = field(default_factory=list)
+    teacher_seconds: float = 0.0  # The part of `seconds` that went before the first step.
+    round: int = 0  # Of pseudo-labels.
+    labeller: list[np.ndarray] = field(default_factory=list)  # The weights that made that round's.
 
     def save(self, path: Path) -> None:
         """Write the state as an `.npz` file without pickles."""
-        counters = {name: getattr(self, name) for name in ("step", "seconds", "best_score", "history", "paths")}
-        header = json.dumps({**counters, "variable_count": len(self.variables)})
+        counters = dict(vars(self))
+        arrays = [array for name in ("variables", "labeller", "best_weights") for array in counters.pop(name)]
+        header = json.dumps({**counters, "variable_count": len(self.variables), "labeller_count": len(self.labeller)})
         with atomic(path) as scratch:
-            np.savez(scratch, np.array(header), *self.variables, *self.best_weights, allow_pickle=False)
+            np.savez(scratch, np.array(header), *arrays, allow_pickle=False)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -37,7 +41,8 @@ class State:
             header, *arrays = (file[f"arr_{index}"] for index in range(len(file)))
             counters = json.loads(header.item())
             count = counters.pop("variable_count")
-            return cls(**counters, variables=arrays[:count], best_weights=arrays[count:])
+            end = count + counters.pop("labeller_count", 0)
+            return cls(**counters, variables=arrays[:count], labeller=arrays[count:end], best_weights=arrays[end:])
 
     def write_history(self, path: Path) -> None:
         """Write one CSV row for each validation."""

@@ -1,5 +1,7 @@
 """Random training crops. Geometry and light change; the labels stay right."""
 
+from typing import NamedTuple, Self
+
 import cv2
 import numpy as np
 
@@ -21,28 +23,45 @@ def anchors(mask: np.ndarray) -> np.ndarray:
     return np.stack([flat % mask.shape[1], flat // mask.shape[1]], axis=1)
 
 
+class View(NamedTuple):
+    """A zoomed, turned and perhaps mirrored square of a frame."""
+
+    centre: np.ndarray
+    turn: np.ndarray  # From steps in the square to steps in the frame.
+    side: int
+
+    @classmethod
+    def random(cls, shape: tuple[int, ...], aims: np.ndarray, side: int, rng: np.random.Generator) -> Self:
+        """Of a frame of this shape, and most often near one of the `aims`."""
+        size = np.array(shape[1::-1])
+        zoom = ZOOM ** rng.uniform(-1, 1)
+        reach = np.minimum(side / zoom, size) / 2
+        if len(aims) and rng.random() < AIMED_SHARE:
+            centre = aims[rng.integers(len(aims))] + rng.uniform(-0.6, 0.6, 2) * reach
+        else:
+            centre = rng.random(2) * size
+        centre = np.clip(centre, reach, size - reach) + rng.uniform(-1, 0, 2)
+        angle = np.radians(rng.uniform(-ROTATION_DEGREES, ROTATION_DEGREES))
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        return cls(centre, turn * (rng.choice((-1, 1)), 1) / zoom, side)
+
+    def matrix(self, step: int) -> np.ndarray:
+        """The affine map from cells of `step` pixels to their centres in the frame."""
+        offset = self.turn.sum(axis=1) * step * (self.side // step - 1) / 2
+        return np.column_stack([self.turn * step, self.centre - offset])
+
+    def sample(self, source: np.ndarray, step: int = 1, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+        """The frame, or a map of its size, at the centre of each cell."""
+        size, flags = (self.side // step,) * 2, interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, self.matrix(step), size, flags=flags, borderMode=cv2.BORDER_REFLECT)
+
+
 def random_crop(
     image: np.ndarray, mask: np.ndarray, aims: np.ndarray, side: int, stride: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A zoomed, turned and perhaps mirrored square of the image, and its labels at the centre of each stride cell."""
-    size = np.array(mask.shape[::-1])
-    zoom = ZOOM ** rng.uniform(-1, 1)
-    reach = np.minimum(side / zoom, size) / 2
-    if len(aims) and rng.random() < AIMED_SHARE:
-        centre = aims[rng.integers(len(aims))] + rng.uniform(-0.6, 0.6, 2) * reach
-    else:
-        centre = rng.random(2) * size
-    centre = np.clip(centre, reach, size - reach) + rng.uniform(-1, 0, 2)
-    angle = np.radians(rng.uniform(-ROTATION_DEGREES, ROTATION_DEGREES))
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * (rng.choice((-1, 1)), 1) / zoom
-
-    def sample(source: np.ndarray, step: int, interpolation: int) -> np.ndarray:
-        count = side // step
-        matrix = np.column_stack([turn * step, centre - turn.sum(axis=1) * step * (count - 1) / 2])
-        flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(source, matrix, (count, count), flags=flags, borderMode=cv2.BORDER_REFLECT)
-
-    return sample(image, 1, cv2.INTER_LINEAR), sample(mask, stride, cv2.INTER_NEAREST)
+    """A random `View` of the image, and its labels at the centre of each stride cell."""
+    view = View.random(mask.shape, aims, side, rng)
+    return view.sample(image), view.sample(mask, stride, cv2.INTER_NEAREST)
 
 
 def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
