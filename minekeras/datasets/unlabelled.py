@@ -18,7 +18,7 @@ from minekeras.io.images import IMAGE_SUFFIXES, read_image
 
 MOST = 600  # Of more files, this many are read, evenly spread.
 MOST_LABELLED = 100  # That they are compared with.
-ROOM, LEAST_REACH = 1.5, 0.5
+ROOM, LEAST_REACH = 1.5, 0.2
 _SIDE, _CELLS = 192, 6
 
 
