@@ -130,7 +130,7 @@ def add_beam(
     light = np.interp(along, np.linspace(0, line.length, len(course)), course) * ((ground + contrast) ** 2 - ground**2)
     if rough:
         grain = max(1, radii.mean() * log_uniform(rng, 0.7, 3), width * log_uniform(rng, 0.0005, 0.004))
-        light *= _speckle(rng, along, offsets / np.maximum(radius, 0.7), grain, log_uniform(rng, 0.12, 0.9))
+        light *= _speckle(rng, along, offsets / np.maximum(radius, 0.7), grain, log_uniform(rng, 0.12, 1.1))
     if surface is not None:
         reflectance = surface[where].max(axis=1) ** 2 + 0.03
         light *= reflectance / np.median(reflectance)
