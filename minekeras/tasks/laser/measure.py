@@ -19,6 +19,7 @@ _WIDTHS = np.array(
 _STATIONS, _FEWEST = 96, 8
 _FREEDOM = 3  # Of the Student-t distribution.
 _OPTIMISM = 2.5  # On simulated frames, true errors are this many times what the sections' scatter suggests.
+_DOUBTFUL = 0.6  # An uncertainty, in the network's pixels, from which finer scales are tried too.
 _SETTLED = 0.01  # Pixels.
 _CLEARANCE = 2.2  # Filter scales that a section keeps from the frame's edge and from other beams.
 
@@ -39,14 +40,13 @@ def _stations(track: Track, most: int) -> tuple[np.ndarray, np.ndarray]:
     return shares, track.seen[(shares * len(track.seen)).astype(int)]
 
 
-def _lock_on(image: np.ndarray, track: Track, zoom: float) -> tuple[Track, float]:
-    """Move a rough line onto the ridge beside it, to within a pixel, and find the ridge's scale."""
-    widths = _WIDTHS * max(1, zoom / 4)
+def _lock_on(image: np.ndarray, track: Track, zoom: float, widths: np.ndarray) -> tuple[Track, float]:
+    """Move a rough line onto the ridge beside it, to within a pixel, and find which of the scales is the ridge's."""
     shifts = np.linspace(-1, 1, 17) * max(2.5, 2 * zoom)
     reach = int(3 * widths[-1] + shifts[-1])
     shares, seen = _stations(track, 32)
     if not seen.any():
-        return track, float(widths[1])
+        return track, float(widths[:2].max())
     sections = _sections(image, track.line, len(shares), 6, reach)[seen]
     squares = ((np.arange(-reach, reach + 1) - shifts[:, None]) / widths[:, None, None]) ** 2
     hats = (1 - squares) * np.exp(-np.minimum(squares, 60) / 2) / widths[:, None, None]
@@ -119,9 +119,20 @@ def _centre(image: np.ndarray, track: Track, width: float, others: Sequence[tupl
 
 def fit_profiles(image: np.ndarray, tracks: Sequence[Track], zoom: float) -> list[Line]:
     """The centre lines of roughly known beams, in an RGB frame `zoom` times the size at which they were found."""
-    locked = [_lock_on(image, track, zoom) for track in tracks]
+    widths = _WIDTHS * max(1, zoom / 4)
     distinct: list[tuple[Track, float]] = []
-    for track, width in locked:  # The two flanks of a wide beam may have been taken for two beams.
-        if all(np.abs(kept.line.offsets(track.line.ends)).max() > max(3, size) for kept, size in distinct):
-            distinct.append((track, width))
-    return [_centre(image, *each, [other for other in distinct if other is not each]) for each in distinct]
+    rough = []
+    for track in tracks:  # The two flanks of a wide beam may have been taken for two beams.
+        locked, width = _lock_on(image, track, zoom, widths)
+        if all(np.abs(kept.line.offsets(locked.line.ends)).max() > max(3, size) for kept, size in distinct):
+            distinct.append((locked, width))
+            rough.append(track)
+    lines = []
+    for track, each in zip(rough, distinct, strict=True):
+        others = [other for other in distinct if other is not each]
+        fits = [_centre(image, *each, others)]
+        # A faint beam may run along something broad and bright, which was then measured in its place.
+        if fits[0].uncertainty > _DOUBTFUL * max(1, zoom) and len(finer := widths[widths < each[1] / 2]):
+            fits.append(_centre(image, *_lock_on(image, track, zoom, finer), others))
+        lines.append(min(fits, key=lambda line: line.uncertainty))
+    return lines
