@@ -9,14 +9,15 @@ _LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 
 
-def measure(command: Sequence[object]) -> tuple[float, float]:
-    """Run a command, and return its seconds and its peak resident megabytes."""
+def measure(command: Sequence[object], cpu_time: bool = False) -> tuple[float, float]:
+    """Run a command, and return its seconds (on the wall clock, or of `cpu_time`) and its peak resident megabytes."""
     done = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
-    seconds, megabytes = map(float, done.stdout.split())
-    return seconds, megabytes
+    seconds, busy, megabytes = map(float, done.stdout.split())
+    return busy if cpu_time else seconds, megabytes

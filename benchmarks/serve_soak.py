@@ -17,7 +17,7 @@ import psutil
 from PIL import Image
 
 import minekeras
-from benchmarks.speed.interfaces import FORM, PREDICT, UPLOAD, Request, form, our_server, post, serving
+from benchmarks.speed.client import FORM, PREDICT, UPLOAD, Request, form, our_server, post, serving
 from minekeras.concurrency.parallel import WORKERS
 from minekeras.io.files import files_under
 from minekeras.io.images import IMAGE_SUFFIXES

@@ -1,32 +1,48 @@
 """Timing inside a process, the same for ours and for a peer. Linux only."""
 
 import json
+import os
 import re
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
-SECONDS = 0.7
+CPU_TIME = "SPEED_CPU_TIME"  # Set in the environment, it has every process count processor time.
+TURN_SECONDS = 0.15
+
+Clock = Callable[[], float]
+Turn = Callable[[], float]  # Does a job, and gives its milliseconds.
 
 
-def repeated(measure: Callable[[], float], seconds: float = SECONDS) -> float:
-    """The median of `measure()`, which is taken again and again for `seconds`. The first only counts if it is alone."""
-    end, found = time.perf_counter() + seconds, [measure()]
-    while time.perf_counter() < end:
-        found.append(measure())
-    return statistics.median(found[1:] or found)
+def counts_cpu_time() -> bool:
+    """Whether times are the processor's, which a busy computer changes little."""
+    return CPU_TIME in os.environ
 
 
-def median_ms(work: Callable[[], object], seconds: float = SECONDS) -> float:
+def clock_of(process: int = 0) -> Clock:
+    """The wall clock, or else the processor time of a running process: by default this one."""
+    if not counts_cpu_time():
+        return time.perf_counter
+    return lambda: time.clock_gettime(~process << 3 | 2)  # The id that `clock_getcpuclockid` gives.
+
+
+def ms(work: Callable[[], object], clock: Clock | None = None) -> float:
     """The time of one call."""
+    clock = clock or clock_of()
+    start = clock()
+    work()
+    return (clock() - start) * 1000
 
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        return (time.perf_counter() - start) * 1000
 
-    return repeated(once, seconds)
+def median_ms(work: Callable[[], object], clock: Clock | None = None) -> float:
+    """The median of the calls that fill a turn. The first only counts if it is alone."""
+    found = [ms(work, clock)]
+    while sum(found) < 1000 * TURN_SECONDS:
+        found.append(ms(work, clock))
+    return statistics.median(found[1:] or found)
 
 
 def peak_megabytes(process: int | str = "self") -> float:
@@ -37,3 +53,10 @@ def peak_megabytes(process: int | str = "self") -> float:
 def report(*figures: float) -> None:
     """Print figures and the peak memory so far, as a line for the benchmark to read."""
     print(json.dumps([*figures, peak_megabytes()]), flush=True)
+
+
+def take_turns(make: Callable[..., Turn]) -> None:
+    """For each line of arguments on standard input, report a turn of the job that `make` sets up from them."""
+    job = cache(make)
+    for line in sys.stdin:
+        report(job(*json.loads(line))())

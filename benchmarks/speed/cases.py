@@ -11,11 +11,15 @@ import numpy as np
 from PIL import Image
 
 import minekeras
+from minekeras.io.files import digest
 from minekeras.io.images import read_image
+from minekeras.io.writing import atomic
+from minekeras.runs.folder import find_run
 from minekeras.tasks.cutting.simulator import Signals, cutting_run, write_run
 from minekeras.tasks.laser.simulator import laser_frame
 
-SCENES, FRAMES = 8, 150
+SCENES, WIDTH, HEIGHT = 8, 1918, 1078
+LONG_SECONDS, KEY_SECONDS = 640, 5  # Of the video that frames are picked from.
 
 
 @dataclass(frozen=True)
@@ -33,22 +37,34 @@ class Plan:
 
     sizes: tuple[Size, ...]
     photographs: str = ""  # Within the data. Without it, inputs are simulated.
-    peer_frames: int = 0  # Of the video, if there is one.
-    slow_start: bool = False  # The peer takes seconds to start, which vary by more than its folder takes.
+    video: Size | None = None
+    int8_data: str | None = None  # Within the data; simulated if empty.
+
+
+def _video(frames: int, peer_frames: int) -> Size:
+    return Size(f"{WIDTH}x{HEIGHT}.mkv", frames, peer_frames)
 
 
 PLANS = {
-    "segment": Plan((Size("701x467.jpg", 1000, 40), Size("4031x3023.jpg", 12, 12)), "coal-gangue/test/images", 20),
-    "enhance": Plan((Size("347x229.webp", 1000, 24), Size("2047x1151.png", 12, 2)), "lol/test/low"),
-    "laser": Plan((Size("811x677.png", 1000, 40), Size("4095x3419.bmp", 12, 12)), peer_frames=20),
-    "texture": Plan(
-        (Size("61x53.bmp", 1000, 400), Size("1501x1103.tif", 24, 4)), "neu-det/test/images", slow_start=True
+    "segment": Plan(
+        (Size("701x467.jpg", 40, 8), Size("4031x3023.jpg", 10, 4)),
+        "coal-gangue/test/images",
+        _video(40, 10),
+        "coal-gangue",
     ),
-    "cutting": Plan((Size("7 s", 1000, 100), Size("630 s", 8, 4)), slow_start=True),
-    "detect": Plan((Size("331x247.png", 1000, 400), Size("2591x1943.jpg", 48, 48)), "neu-det/test/images", FRAMES),
-    "generate": Plan((Size("200x200", 1000, 200),)),
+    "enhance": Plan((Size("347x229.webp", 60, 6), Size("1279x719.png", 8, 2)), "lol/test/low", int8_data="lol"),
+    "laser": Plan((Size("811x677.png", 30, 8), Size("4095x3419.bmp", 10, 4)), video=_video(40, 10), int8_data=""),
+    "texture": Plan(
+        (Size("61x53.bmp", 500, 200), Size("1501x1103.tif", 8, 2)), "neu-det/test/images", int8_data="coal-patches"
+    ),
+    "cutting": Plan((Size("7 s", 80, 50), Size("280 s", 6, 4)), int8_data=""),
+    "detect": Plan(
+        (Size("331x247.png", 120, 100), Size("2591x1943.jpg", 32, 32)), "neu-det/test/images", _video(80, 80), "neu-det"
+    ),
+    "generate": Plan((Size("200x200", 60, 40),)),
 }
 _STARTERS = ("segment", "enhance", "laser", "texture")
+_STEPS = {"cutting": 150, "detect": 300, "generate": 4}  # The first two must learn enough to give answers.
 
 
 def _scaled(scene: np.ndarray, width: int, height: int, rng: np.random.Generator) -> np.ndarray:
@@ -84,9 +100,18 @@ class Case:
         run = self.work / "runs" / self.task
         if not run.exists():
             options = {"inception": "none"} if self.task == "generate" else {}
-            data = self.simulated if self.task == "cutting" else self.data / "neu-det"
-            minekeras.train(self.task, data, run, minutes=1, **options)
+            data = self.data / "neu-det" if self.task == "detect" else self.simulated
+            minekeras.train(self.task, data, run, steps=_STEPS[self.task], **options)
         return str(run)
+
+    @cached_property
+    def int8(self) -> Path:
+        """The model in 8 bits. It is made again if the model has changed."""
+        path = self.work / "int8" / f"{self.task}-{digest(find_run(self.model).onnx)[:8]}"
+        if not path.exists():
+            data = self.data / self.plan.int8_data if self.plan.int8_data else self.simulated
+            minekeras.export(self.model, path, int8=True, data=str(data), keep=True)
+        return path
 
     def _scene(self, index: int, rng: np.random.Generator) -> np.ndarray:
         if not self.plan.photographs:
@@ -119,19 +144,41 @@ class Case:
                 os.link(file, link)
         return path
 
-    def video(self, width: int = 1918, height: int = 1078) -> Path:
-        """A slow pan over a scene, with sensor noise, as H.264 at a surveillance camera's bit rate."""
-        path, rng = self.work / "inputs" / self.task / f"{width}x{height}.mkv", np.random.default_rng(0)
-        if path.exists():
-            return path
-        wide = _scaled(self._scene(0, rng), width + FRAMES, height, rng)
-        noise = rng.integers(0, 6, (height + 64, width, 3), np.uint8)
-        with av.open(str(path), "w") as container:
-            stream = container.add_stream("libx264", 25, {"preset": "superfast"})
+    def _write_video(self, path: Path, rate: int, scenes: int, frames: int) -> None:
+        """Slow pans over scenes, with sensor noise, as H.264 at a surveillance camera's bit rate."""
+        rng = np.random.default_rng(0)
+        noise = rng.integers(0, 6, (HEIGHT + 64, WIDTH, 3), np.uint8)
+        with atomic(path) as scratch, av.open(str(scratch), "w") as container:
+            keys = {"g": str(frames), "keyint_min": str(frames), "sc_threshold": "0"}
+            stream = container.add_stream(
+                "libx264", rate, {"preset": "superfast", "bf": str(3 * (scenes == 1)), **keys}
+            )
             codec = stream.codec_context
-            codec.width, codec.height, codec.bit_rate = width, height, 2 * width * height
-            for index in range(FRAMES):
-                pixels = cv2.add(wide[:, index : index + width], noise[rng.integers(64) :][:height])
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+            codec.width, codec.height, codec.bit_rate = WIDTH, HEIGHT, 2 * WIDTH * HEIGHT * rate // 25
+            for scene in range(scenes):
+                wide = _scaled(self._scene(scene, rng), WIDTH + frames, HEIGHT, rng)
+                for index in range(frames):
+                    pixels = cv2.add(wide[:, index : index + WIDTH], noise[rng.integers(64) :][:HEIGHT])
+                    container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
             container.mux(stream.encode())
+
+    def video(self, frames: int) -> Path:
+        """So many frames of one scene."""
+        if not (path := self.work / "inputs" / self.task / f"{frames} frames.mkv").exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._write_video(path, 25, 1, frames)
+        return path
+
+    def long_video(self) -> Path:
+        """All the scenes, again and again, at two frames a second. Only its key frames will be decoded."""
+        if not (path := self.work / "inputs" / self.task / "long.mkv").exists():
+            self._write_video(once := path.with_stem("once"), 2, SCENES, 2 * KEY_SECONDS)
+            with atomic(path) as scratch, av.open(str(scratch), "w") as target, av.open(once) as first:
+                stream = target.add_stream_from_template(first.streams.video[0])
+                for start in range(0, LONG_SECONDS, SCENES * KEY_SECONDS):
+                    with av.open(once) as source:
+                        for packet in (each for each in source.demux() if each.size):
+                            shift, packet.stream = round(start / packet.time_base), stream
+                            packet.pts, packet.dts = packet.pts + shift, None
+                            target.mux(packet)
         return path

@@ -1,27 +1,22 @@
-"""Each interface, timed for ours and for the peer. Every measurement has a process of its own."""
+"""Each interface as rows: what ours, the peer and the floor are to do. Every side has a process of its own."""
 
 import json
-import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 from benchmarks.processes import measure
-from benchmarks.speed.calls import median_ms, peak_megabytes, repeated
-from benchmarks.speed.cases import FRAMES, Case, Size
+from benchmarks.speed.calls import clock_of, counts_cpu_time, median_ms, peak_megabytes
+from benchmarks.speed.cases import KEY_SECONDS, LONG_SECONDS, Case, Size
+from benchmarks.speed.client import CREATE, FORM, UPLOAD, Request, form, our_server, post, serving
 
-UPLOAD, CREATE, PREDICT = (f"/v1/models/m:{verb}" for verb in ("upload", "create", "predict"))
-FORM = {"Content-Type": "multipart/form-data; boundary=minekeras-benchmark"}
-
-Request = tuple[str, bytes, dict[str, str]]
+_LIBRARIES = "import minekeras, cv2, onnxruntime"  # The first only turns ONNX Runtime's telemetry off.
 
 
 class Figure(NamedTuple):
@@ -31,143 +26,148 @@ class Figure(NamedTuple):
     megabytes: float
 
 
-Figures = Iterator[tuple[str, str, Figure]]
-"""The interface, the input, and what was measured."""
+Side = Callable[[], Figure]  # Takes one turn.
+Rows = Iterator[tuple[str, list[Side]]]
+"""Each row's name, with ours, the peer, and the floor if there is one."""
 
 
-def reported(command: Sequence[object]) -> list[list[float]]:
-    """Run a command, and return what it gave to `calls.report`."""
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("[")]
+class Worker:
+    """A process that does a turn of its job whenever it is asked. It starts with the first."""
+
+    def __init__(self, stack: ExitStack, command: Sequence[object]) -> None:
+        self._stack, self._command = stack, list(map(str, command))
+        self._process: subprocess.Popen[str] | None = None
+
+    def turn(self, *arguments: object) -> Figure:
+        """Do the job with these arguments."""
+        return Figure(*self.figures(*arguments))
+
+    def figures(self, *arguments: object) -> list[float]:
+        """What the process reports next."""
+        if not self._process:
+            pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+            self._log = self._stack.enter_context(TemporaryFile("w+"))  # noqa: SIM115
+            self._process = self._stack.enter_context(
+                subprocess.Popen(self._command, text=True, stderr=self._log, **pipes)
+            )
+        print(json.dumps(arguments, default=str), file=self._process.stdin, flush=True)
+        for line in self._process.stdout:
+            if line.startswith("["):
+                return json.loads(line)
+        self._log.seek(0)
+        raise RuntimeError(f"{' '.join(self._command)}: {self._log.read()}")
 
 
-@contextmanager
-def serving(command: Sequence[object]) -> Iterator[tuple[int, int]]:
-    """A server's process id and port."""
-    with (
-        ThreadPoolExecutor(1) as reader,
-        subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as server,
-    ):
-        try:
-            port = next(int(found[1]) for line in server.stderr if (found := re.search(r"//127.0.0.1:(\d+)", line)))
-            reader.submit(sys.stderr.writelines, server.stderr)
-            yield server.pid, port
-        finally:
-            server.terminate()
+class Contest(ExitStack):
+    """A task beside its peer. Each interface is a method, whose processes end with the `with` block."""
 
+    def __init__(self, case: Case, peer_python: str, most: int) -> None:
+        """No job gets more than `most` files or frames."""
+        super().__init__()
+        self.case, self.sizes, self._peer_python, self._most = case, case.plan.sizes, peer_python, most
 
-def our_server(model: str) -> list[str]:
-    """The command that serves a model as `m`."""
-    return [sys.executable, "-m", "minekeras", "serve", model, "--names", "m", "--port", "0"]
-
-
-def post(connection: HTTPConnection, path: str, body: bytes, headers: dict[str, str]) -> int:
-    """Send a request, read the whole answer, and return its status."""
-    connection.request("POST", path, body, headers)
-    response = connection.getresponse()
-    response.read()
-    return response.status
-
-
-def form(path: Path) -> bytes:
-    """A file, or a folder's files, as a browser sends them."""
-    head = '--minekeras-benchmark\r\nContent-Disposition: form-data; name="file"; filename="{}"\r\n\r\n'
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    parts = (head.format(file.name).encode() + file.read_bytes() + b"\r\n" for file in files)
-    return b"".join(parts) + b"--minekeras-benchmark--\r\n"
-
-
-@dataclass(frozen=True)
-class Side:
-    """Ours, or with `peer_python` the peer. Each interface is a method."""
-
-    case: Case
-    peer_python: str | None = None
-
-    def _script(self, command: str) -> list[object]:
-        if not self.peer_python:
-            return [sys.executable, "-m", "benchmarks.speed.ours", command, self.case.model]
+    def _peer_command(self, job: str) -> list[object]:
         (store := self.case.work / "peers").mkdir(exist_ok=True)
-        return [self.peer_python, "-m", "benchmarks.speed.peers", command, self.case.task, store]
+        return [self._peer_python, "-m", "benchmarks.speed.peers", job, self.case.task, store]
 
-    def _count(self, size: Size) -> int:
-        return size.peer_files if self.peer_python else size.files
+    def _ours(self, job: str, model: object = None) -> Worker:
+        return Worker(self, [sys.executable, "-m", "benchmarks.speed.ours", job, model or self.case.model])
 
-    def _frames(self) -> int:
-        return self.case.plan.peer_frames if self.peer_python else FRAMES
+    def _workers(self, job: str, floor: str = "") -> list[Worker]:
+        floors = [Worker(self, [sys.executable, "-m", "benchmarks.speed.floors", floor])] if floor else []
+        return [self._ours(job), Worker(self, self._peer_command(job)), *floors]
 
-    def prepare(self) -> None:
-        """Make the inputs and the models, so that none of that is timed."""
-        case, done = self.case, self.case.work / f"{self.case.task}-{'peer' if self.peer_python else 'ours'}.ready"
-        if not done.exists():
-            for size in case.plan.sizes:
-                case.folder(size, self._count(size))
-            list(self.python())
-            if case.plan.peer_frames:
-                reported([*self._script("video"), case.video(), 1])
-            done.touch()
+    def _counts(self, size: Size) -> tuple[int, int]:
+        return min(size.files, self._most), min(size.peer_files, self._most)
 
-    def _predict(self, size: Size, count: int) -> Figure:
-        source = self.case.input(size) if count == 1 else self.case.folder(size, count)
-        with TemporaryDirectory(dir=self.case.work) as out:
-            inputs = ["--count", count] if self.case.task == "generate" else [source]
-            ours = [sys.executable, "-m", "minekeras", "predict", self.case.model, *inputs, "--out", out]
-            seconds, megabytes = measure([*self._script("predict"), out, source, count] if self.peer_python else ours)
-        return Figure(1000 * seconds, megabytes)
+    def _decoding(self, floor: Worker, size: Size, path: Path) -> list[Side]:
+        reduced = self.case.task == "detect" and size.name.endswith(".jpg")
+        return [] if self.case.task in ("cutting", "generate") else [partial(floor.turn, path, reduced)]
 
-    @cache  # noqa: B019
-    def _one(self, size: Size) -> Figure:
-        runs: list[Figure] = []
-        return Figure(repeated(lambda: runs.append(self._predict(size, 1)) or runs[-1].ms, 1), runs[-1].megabytes)
-
-    def python(self) -> Figures:
+    def python(self) -> Rows:
         """`predict`, from arrays to a result."""
-        sizes = self.case.plan.sizes
-        for size, found in zip(sizes, reported([*self._script("arrays"), *map(self.case.input, sizes)]), strict=True):
-            yield "Python", size.name, Figure(*found)
+        workers = self._workers("python")
+        for size in self.sizes:
+            yield size.name, [partial(worker.turn, self.case.input(size)) for worker in workers]
 
-    def cold(self) -> Figures:
-        """The whole command, on one file."""
-        for size in self.case.plan.sizes:
-            yield "cold", size.name, self._one(size)
+    def cold(self) -> Rows:
+        """The whole command, on one file. The floor is Python with the libraries that both load."""
 
-    def _each_file(self, size: Size) -> Figure:
-        whole = self._predict(size, count := self._count(size))
-        return whole._replace(ms=(whole.ms - self._one(size).ms) / (count - 1))
+        def whole(*command: object) -> Figure:
+            with TemporaryDirectory() as out:
+                seconds, megabytes = measure([out if word is None else word for word in command], counts_cpu_time())
+            return Figure(1000 * seconds, megabytes)
 
-    def folder(self) -> Figures:
-        """The command on a folder: what each file after the first adds."""
-        sizes = self.case.plan.sizes
-        if self.peer_python and self.case.plan.slow_start:
-            found = reported([*self._script("folders"), *(self.case.folder(size, size.peer_files) for size in sizes)])
-        else:
-            found = map(self._each_file, sizes)
-        for size, figures in zip(sizes, found, strict=True):
-            yield f"folder of {size.files:,}", size.name, Figure(*figures)
+        for size in self.sizes:
+            source = self.case.input(size)
+            inputs = ["--count", 1] if self.case.task == "generate" else [source]
+            ours = partial(whole, sys.executable, "-m", "minekeras", "predict", self.case.model, *inputs, "--out", None)
+            peer = partial(whole, *self._peer_command("cold"), None, source)
+            yield size.name, [ours, peer, partial(whole, sys.executable, "-c", _LIBRARIES)]
+
+    def folder(self) -> Rows:
+        """`predict` on a folder, for each file."""
+        *workers, floor = self._workers("folder", "folder")
+        for size in self.sizes:
+            jobs = [(self.case.folder(size, count), count) for count in self._counts(size)]
+            sides = [partial(worker.turn, *job) for worker, job in zip(workers, jobs, strict=True)]
+            yield size.name, [*sides, *self._decoding(floor, size, jobs[0][0])]
 
     def _request(self, size: Size) -> Request:
         if self.case.task == "generate":
             return CREATE, b'{"number": 0}', {"Content-Type": "application/json"}
         return UPLOAD, form(self.case.input(size)), FORM
 
-    def http(self) -> Figures:
+    def _server(self, command: Sequence[object]) -> Callable[[Request], Figure]:
+        pid, port = self.enter_context(serving(command))
+
+        def ask(connection: HTTPConnection, request: Request) -> None:
+            if (status := post(connection, *request)) != 200:
+                raise RuntimeError(f"{command} answered {status}")
+
+        def turn(request: Request) -> Figure:
+            with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                return Figure(median_ms(partial(ask, connection, request), clock_of(pid)), peak_megabytes(pid))
+
+        turn(self._request(self.sizes[0]))
+        return turn
+
+    def http(self) -> Rows:
         """One client on the loopback, from the first byte sent to the last one read."""
-        command = self._script("serve") if self.peer_python else our_server(self.case.model)
-        with serving(command) as (pid, port), closing(HTTPConnection("127.0.0.1", port)) as connection:
+        servers = [self._server(our_server(self.case.model)), self._server(self._peer_command("http"))]
+        floor = Worker(self, [sys.executable, "-m", "benchmarks.speed.floors", "http"])
+        for size in self.sizes:
+            sides = [partial(server, self._request(size)) for server in servers]
+            yield size.name, [*sides, *self._decoding(floor, size, self.case.input(size))]
 
-            def ask(request: Request) -> None:
-                if (status := post(connection, *request)) != 200:
-                    raise RuntimeError(f"{command} answered {status}")
+    def _on_video(self, workers: Sequence[Worker], *arguments: object) -> list[Side]:
+        ours, peer, floor = workers
+        count, peer_count = self._counts(self.case.plan.video)
+        path = self.case.video(count)
+        sides = partial(ours.turn, path, count, *arguments), partial(peer.turn, path, peer_count, *arguments)
+        return [*sides, partial(floor.turn, path, count)]
 
-            ask(self._request(self.case.plan.sizes[0]))
-            for size in self.case.plan.sizes:
-                yield "HTTP", size.name, Figure(median_ms(partial(ask, self._request(size))), peak_megabytes(pid))
-
-    def video(self) -> Figures:
+    def video(self) -> Rows:
         """A frame of a video file, for the tasks that are used on one."""
-        if self.case.plan.peer_frames:
-            found = reported([*self._script("video"), path := self.case.video(), self._frames()])
-            for name, figures in zip(("video, rows", "video, annotated"), found, strict=True):
-                yield name, path.name, Figure(*figures)
+        workers = self._workers("video", "video")
+        for name in ("rows", "annotated") if self.case.plan.video else ():
+            yield name, self._on_video(workers, name == "annotated")
+
+    def monitor(self) -> Rows:
+        """A frame of a replayed site."""
+        if self.case.task == "segment":
+            yield "a share and its alarm", self._on_video(self._workers("monitor", "video"), self.case.video(1))
+
+    def frames(self) -> Rows:
+        """A key frame of a long video that frames are picked from."""
+        if self.case.task == "segment":
+            *workers, floor = self._workers("frames", "video")
+            job = self.case.long_video(), LONG_SECONDS // KEY_SECONDS
+            sides = [partial(worker.turn, *job, self.case.video(1)) for worker in workers]
+            yield f"{LONG_SECONDS} s", [*sides, partial(floor.turn, *job, True)]
+
+    def int8(self) -> Rows:
+        """The network in 8 bits, with the float32 one in the peer's place."""
+        if self.case.plan.int8_data is not None:
+            workers = self._ours("network", self.case.int8), self._ours("network")
+            yield self.sizes[0].name, [partial(worker.turn, self.case.input(self.sizes[0])) for worker in workers]

@@ -1,13 +1,15 @@
-"""Our side of the timings that are taken inside a process. `peers.py` has the other."""
+"""Our side of the timings that are taken inside a process: `python -m benchmarks.speed.ours JOB MODEL`."""
 
+import json
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import minekeras
-from benchmarks.speed.calls import median_ms, report
+from benchmarks.speed.calls import Turn, median_ms, ms, take_turns
 from minekeras.io.images import read_image
 
 
@@ -20,21 +22,64 @@ def decoded(task: str, path: Path) -> Any:
     return 0 if task == "generate" else read_image(path)
 
 
-def arrays(model: str, *paths: str) -> None:
-    """Time `predict` on each input, once it is in memory."""
+def _each(model: str, command: Callable[[Path, int], object], count: int) -> Turn:
+    """The time that a command takes for each of `count` things, without that of opening its model."""
+
+    def whole(count: int) -> float:
+        with TemporaryDirectory() as scratch:
+            return ms(partial(command, Path(scratch), count))
+
+    whole(1)
+    opening = min(ms(partial(minekeras.load, model)) for _ in range(2)) if model else 0
+    return lambda: (whole(count) - opening) / count
+
+
+def python(model: str, path: str) -> Turn:
+    """`predict` on an input that is in memory."""
     loaded = minekeras.load(model)
-    for path in paths:
-        report(median_ms(partial(loaded.predict, decoded(loaded.manifest.task, Path(path)))))
+    return partial(median_ms, partial(loaded.predict, decoded(loaded.manifest.task, Path(path))))
 
 
-def video(model: str, path: str, frames: str) -> None:
-    """Time a video's frames, without and with the annotated video."""
-    with TemporaryDirectory() as out:
-        predict = partial(minekeras.predict, model, path, out, force=True)
-        predict(frames=2)
-        for annotated in (False, True):
-            report(median_ms(partial(predict, frames=int(frames), video=annotated), 0) / int(frames))
+def network(model: str, path: str) -> Turn:
+    """The network alone."""
+    loaded = minekeras.load(model)
+    return partial(median_ms, partial(loaded.network, *loaded.feed(decoded(loaded.manifest.task, Path(path)))))
+
+
+def folder(model: str, path: str, count: int) -> Turn:
+    """A file of a folder, or an item of a generator."""
+
+    def command(out: Path, count: int) -> None:
+        if not Path(path).exists():
+            minekeras.predict(model, out=out, count=count)
+        elif errors := minekeras.predict(model, path if count > 1 else min(Path(path).iterdir()), out).errors:
+            raise RuntimeError(errors[0])
+
+    return _each(model, command, count)
+
+
+def video(model: str, path: str, count: int, annotated: bool) -> Turn:
+    """A frame of a video."""
+    return _each(model, lambda out, count: minekeras.predict(model, path, out, frames=count, video=annotated), count)
+
+
+def monitor(model: str, path: str, count: int, first: str) -> Turn:
+    """A frame of a site that replays one camera, and logs a share and its alarm. `first` is a video of one frame."""
+
+    def command(scratch: Path, count: int) -> None:
+        face = {"source": path if count > 1 else first, "model": model, "measure": {"rock": {"share": "gangue"}}}
+        site = {"out": "log", "inputs": {"face": face}, "alarms": {"rock": {"value": "face.rock", "above": 0.3}}}
+        (scratch / "site.yaml").write_text(json.dumps(site))
+        minekeras.monitor(scratch / "site.yaml")
+
+    return _each(model, command, count)
+
+
+def frames(model: str, path: str, count: int, first: str) -> Turn:
+    """Picking from a long video, for each of its `count` key frames."""
+    return _each("", lambda out, count: minekeras.frames(path if count > 1 else first, out, 8, unlabelled=0), count)
 
 
 if __name__ == "__main__":
-    {"arrays": arrays, "video": video}[sys.argv[1]](*sys.argv[2:])
+    jobs = {job.__name__: job for job in (python, network, folder, video, monitor, frames)}
+    take_turns(partial(jobs[sys.argv[1]], sys.argv[2]))

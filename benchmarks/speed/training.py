@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 import tensorflow as tf
 
 from benchmarks.speed.calls import report
-from minekeras.steps.pipeline import Batch, Pipeline
+from minekeras.steps.pipeline import Pipeline
 from minekeras.steps.step import TrainStep
 from minekeras.tasks import task_spec
 from minekeras.training.data import read_data
@@ -18,33 +17,26 @@ from minekeras.training.hardware import choose_precision, training_copy
 from minekeras.training.models import build_model
 from minekeras.training.settings import new_manifest
 
-WARM_UP, ROUNDS, SECONDS = 4, 2, 0.6
+WARM_UP, FEWEST, SECONDS = 2, 3, 1.5
 
 
 def measure(pipeline: Pipeline, training_step: TrainStep) -> None:
-    """Report examples a second, the share of a step spent waiting for its batch, and the share that data costs.
-
-    Batches are made on the cores that train, so they cost time even if no step waits. That cost is found by also
-    stepping on one batch again and again.
-    """
+    """Report examples a second, and the share of a step spent waiting for its batch."""
     step = tf.function(training_step.train_step, autograph=False)
-
-    def steps(batch: Callable[[], Batch], seconds: float, least: int = 1) -> tuple[int, float, float]:
-        count, waited, start = 0, 0.0, time.perf_counter()
-        while (now := time.perf_counter()) < start + seconds or count < least:
-            taken = batch()
-            waited += time.perf_counter() - now
-            [float(loss) for loss in step(taken).values()]
-            count += 1
-        return count, now - start, waited
-
     with pipeline.feeding(0) as batches:
-        one = next(batches)
-        steps(batches.get_next, 0, WARM_UP)
-        rounds = [(*steps(batches.get_next, 2 * SECONDS), *steps(lambda: one, SECONDS)) for _ in range(ROUNDS)]
-    count, seconds, waited, unfed_count, unfed_seconds, _ = map(sum, zip(*rounds, strict=True))
-    cost = 1 - (unfed_seconds / unfed_count) / (seconds / count)
-    report(pipeline.settings.batch_size, count * pipeline.settings.batch_size / seconds, waited / seconds, max(0, cost))
+
+        def steps(least: int, seconds: float) -> tuple[int, float, float]:
+            count, waited, start = 0, 0.0, time.perf_counter()
+            while (now := time.perf_counter()) < start + seconds or count < least:
+                taken = batches.get_next()
+                waited += time.perf_counter() - now
+                [float(loss) for loss in step(taken).values()]
+                count += 1
+            return count, now - start, waited
+
+        steps(WARM_UP, 0)
+        count, seconds, waited = steps(FEWEST, SECONDS)
+    report(pipeline.settings.batch_size, count * pipeline.settings.batch_size / seconds, waited / seconds)
 
 
 if __name__ == "__main__":

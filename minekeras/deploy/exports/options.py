@@ -3,6 +3,7 @@
 from minekeras.contracts.options import Option
 from minekeras.runs.manifest import FORMATS
 
+LEAST_GAIN = 1.5  # How many times faster 8 bits must make a network.
 EXPORT_OPTIONS: tuple[Option, ...] = (
     Option("format", str, "what to write (default onnx)", choices=FORMATS),
     Option("frame", str, "for tflite and jetson: the camera's WIDTHxHEIGHT (default: that of the training images)"),

@@ -1,23 +1,14 @@
-"""Each task's peer, doing the same whole job as a careful user would write it. It runs in the peers' own Python.
+"""What each peer does with one input."""
 
-Networks run on ONNX Runtime, so PyTorch is never loaded while timing; OpenCV decodes and encodes; files and frames go
-side by side on all cores; FastAPI serves. Nothing is checked, and no picture is drawn that ours does not draw.
-"""
-
-import base64
 import json
 import os
 import pickle
-import socket
-import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from io import BytesIO
-from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -25,11 +16,17 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import cv2
 import numpy as np
 
-from benchmarks.speed.calls import median_ms, report
-
 CORES = os.process_cpu_count() or 1
 Files = Mapping[str, bytes]
 Row = dict[str, Any]
+
+
+def for_the_eye(image: np.ndarray) -> np.ndarray:
+    """The image at the size of our overlays: halved until it is at most 1,600 pixels a side."""
+    while max(image.shape) > 1600:
+        height, width = (side // 2 for side in image.shape[:2])
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height))
+    return image
 
 
 def shrunk(image: np.ndarray, side: int, stride: int = 1) -> np.ndarray:
@@ -43,6 +40,9 @@ class Peer:
     """What the peers share. `predict` gives a row, and functions that make the pictures that belong to it."""
 
     overlaid = False
+    reduces = (
+        False  # Whether it needs no frame at its full size, and so has the decoder scale large ones, as ours does.
+    )
 
     def __init__(self, store: Path) -> None:
         self.store, self.threads, self._lock = store, CORES, threading.Lock()
@@ -52,7 +52,7 @@ class Peer:
         import onnxruntime
 
         if not (path := self.store / f"{name}-{'x'.join(map(str, shape))}.onnx").exists():
-            from benchmarks.speed.networks import export
+            from benchmarks.speed.peers.networks import export
 
             export(name, shape, path)
         options = onnxruntime.SessionOptions()
@@ -71,7 +71,11 @@ class Peer:
         return pickle.loads(path.read_bytes())
 
     def decode(self, files: Files) -> Any:
-        return cv2.imdecode(np.frombuffer(next(iter(files.values())), np.uint8), cv2.IMREAD_COLOR)
+        ((name, content),) = files.items()
+        reduced = self.reduces and name.endswith(".jpg")  # Its only JPEG files are large.
+        return cv2.imdecode(
+            np.frombuffer(content, np.uint8), cv2.IMREAD_REDUCED_COLOR_2 if reduced else cv2.IMREAD_COLOR
+        )
 
     def read(self, path: Path) -> Any:
         return self.decode({file.name: file.read_bytes() for file in (path.iterdir() if path.is_dir() else [path])})
@@ -79,9 +83,25 @@ class Peer:
     def predict(self, source: Any) -> tuple[Any, dict[str, Callable[[], np.ndarray]]]:
         raise NotImplementedError
 
-    def draw(self, image: np.ndarray, row: Row, products: dict[str, Callable[[], np.ndarray]]) -> np.ndarray:
+    def draw(self, image: np.ndarray, products: dict[str, Callable[[], np.ndarray]]) -> np.ndarray:
         """There is nothing to draw on it, since the untrained networks find nothing."""
-        return shrunk(image, 1280).copy()
+        return for_the_eye(image)
+
+    def predict_files(self, paths: Sequence[Path], out: Path) -> None:
+        """From files to rows and pictures."""
+
+        def work(path: Path) -> str:
+            row, products = self.predict(decoded := self.read(path))
+            pictures = {f"{key}.png": make() for key, make in products.items()}
+            pictures |= {"overlay.jpg": self.draw(decoded, products)} if self.overlaid else {}
+            for name, picture in pictures.items():
+                quality = [cv2.IMWRITE_JPEG_QUALITY, 88] if name.endswith("jpg") else []
+                cv2.imwrite(str(out / f"{path.stem}-{name}"), picture, quality)
+            rows = row if isinstance(row, list) else [row]
+            return "".join(json.dumps({"source": str(path), **each}) + "\n" for each in rows)
+
+        with ThreadPoolExecutor(CORES) as pool, (out / "results.jsonl").open("w") as file:
+            file.writelines(pool.map(work, paths))
 
 
 def blob(image: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
@@ -103,8 +123,10 @@ class Segment(Peer):
         outlines = cv2.findContours(touching, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
         return {"fractions": shares.tolist(), "interface": [each.tolist() for each in outlines]}, {"mask": lambda: mask}
 
-    def draw(self, image: np.ndarray, row: Row, products: dict) -> np.ndarray:
-        return cv2.addWeighted(image, 0.6, cv2.applyColorMap(products["mask"](), cv2.COLORMAP_JET), 0.4, 0)
+    def draw(self, image: np.ndarray, products: dict) -> np.ndarray:
+        image = for_the_eye(image)
+        mask = cv2.resize(products["mask"](), image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        return cv2.addWeighted(image, 0.6, cv2.applyColorMap(mask, cv2.COLORMAP_JET), 0.4, 0)
 
 
 class Enhance(Peer):
@@ -185,7 +207,7 @@ class Cutting(Peer):
 class Detect(Peer):
     """Ultralytics' YOLOv5n with a longer side of 224, and OpenCV's suppression."""
 
-    overlaid = True
+    overlaid = reduces = True
 
     def predict(self, image: np.ndarray) -> tuple[Row, dict]:
         rows = self.network("yolov5n", blob(shrunk(image, 224, 32)))
@@ -193,9 +215,9 @@ class Detect(Peer):
         kept = cv2.dnn.NMSBoxesBatched(rows[:, :4], rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1), 0, 0.5)
         return {"boxes": rows[list(kept)].tolist()}, {}
 
-    def draw(self, image: np.ndarray, row: Row, products: dict) -> np.ndarray:
+    def draw(self, image: np.ndarray, products: dict) -> np.ndarray:
         zoom = 384 / max(image.shape)  # Ours enlarges a small image to make room for the names.
-        return cv2.resize(image, None, fx=zoom, fy=zoom) if zoom > 1 else super().draw(image, row, products)
+        return cv2.resize(image, None, fx=zoom, fy=zoom) if zoom > 1 else super().draw(image, products)
 
 
 class Generate(Peer):
@@ -208,118 +230,3 @@ class Generate(Peer):
         planes = [cv2.convertScaleAbs(plane, alpha=127, beta=128) for plane in self.network("dcgan", noise)]
         image = cv2.resize(cv2.merge(planes), (200, 200))
         return {}, {"image": lambda: image}
-
-
-def arrays(peer: Peer, *paths: str) -> None:
-    """Time `predict` on each input, once it is in memory."""
-    peer.predict(peer.read(Path(paths[0])))  # It loads its model on first use.
-    for path in paths:
-        report(median_ms(partial(peer.predict, peer.read(Path(path)))))
-
-
-def predict(peer: Peer, out: str, source: str, count: str) -> None:
-    """One input, or the `count` inputs of a folder, to rows and pictures."""
-    paths = (
-        [Path(source)]
-        if count == "1"
-        else sorted(Path(source).glob("*")) or list(map(Path, map(str, range(int(count)))))
-    )
-    peer.threads = 1 if len(paths) > 1 else CORES
-
-    def work(path: Path) -> str:
-        row, products = peer.predict(decoded := peer.read(path))
-        pictures = {f"{key}.png": make() for key, make in products.items()}
-        pictures |= {"overlay.jpg": peer.draw(decoded, row, products)} if peer.overlaid else {}
-        for name, picture in pictures.items():
-            quality = [cv2.IMWRITE_JPEG_QUALITY, 88] if name.endswith("jpg") else []
-            cv2.imwrite(str(Path(out, f"{path.stem}-{name}")), picture, quality)
-        return "".join(
-            json.dumps({"source": str(path), **each}) + "\n" for each in (row if isinstance(row, list) else [row])
-        )
-
-    with ThreadPoolExecutor(CORES) as pool, Path(out, "results.jsonl").open("w") as file:
-        file.writelines(pool.map(work, paths))
-
-
-def folders(peer: Peer, *paths: str) -> None:
-    """Time each folder's files, after the peer has started."""
-    peer.predict(peer.read(min(Path(paths[0]).iterdir())))
-    for path in paths:
-        with TemporaryDirectory() as out:
-            count = len(list(Path(path).iterdir()))
-            report(median_ms(partial(predict, peer, out, path, str(count)), 0) / count)
-
-
-def video(peer: Peer, path: str, frames: str) -> None:
-    """Time a video's frames, without and with the annotated video. PyAV decodes and encodes, set as ours is."""
-    import av
-
-    peer.threads = 1
-
-    def work(annotated: bool, frame: av.VideoFrame) -> tuple[Row, av.VideoFrame | None]:
-        row, products = peer.predict(image := frame.to_ndarray(format="bgr24"))
-        if not annotated:
-            return row, None
-        planes = cv2.cvtColor(shrunk(peer.draw(image, row, products), 1280, 2), cv2.COLOR_BGR2YUV_I420)
-        return row, av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
-
-    def ahead(pool: ThreadPoolExecutor, calls: Iterator[Callable[[], Any]]) -> Iterator[Any]:
-        pending = [pool.submit(call) for call in islice(calls, CORES)]
-        while pending:
-            pending += [pool.submit(call) for call in islice(calls, 1)]
-            yield pending.pop(0).result()
-
-    def run(out: Path, annotated: bool, count: int) -> None:
-        with (
-            av.open(path) as source,
-            av.open(out / "annotated.mp4", "w") as film,
-            (out / "results.jsonl").open("w") as file,
-            ThreadPoolExecutor(CORES) as pool,
-        ):
-            source.streams.video[0].thread_type = "AUTO"
-            stream = film.add_stream("libx264", 25, {"preset": "ultrafast", "tune": "zerolatency", "crf": "26"})
-            stream.width, stream.height, stream.thread_count = 1280, 720, 1
-            calls = (partial(work, annotated, frame) for frame in islice(source.decode(video=0), count))
-            for row, drawn in ahead(pool, calls):
-                print(json.dumps(row), file=file)
-                film.mux(stream.encode(drawn) if drawn else [])
-
-    with TemporaryDirectory() as out:
-        run(Path(out), True, 2)
-        for annotated in (False, True):
-            report(median_ms(partial(run, Path(out), annotated, int(frames)), 0) / int(frames))
-
-
-def serve(peer: Peer) -> None:
-    """Answer on a free port of the loopback."""
-    import orjson
-    import uvicorn
-    from fastapi import FastAPI, Response, UploadFile
-
-    app = FastAPI()
-
-    def answer(source: Any) -> Response:
-        row, products = peer.predict(source)
-        for key, make in products.items() if isinstance(row, dict) else ():
-            row[key] = base64.b64encode(cv2.imencode(".png", make())[1]).decode()
-        return Response(orjson.dumps(row))
-
-    @app.post("/v1/models/m:upload")
-    def upload(file: list[UploadFile]) -> Response:
-        return answer(peer.decode({each.filename: each.file.read() for each in file}))
-
-    @app.post("/v1/models/m:create")
-    def create(call: dict) -> Response:
-        return answer(peer.read(Path()))
-
-    listener = socket.create_server(("127.0.0.1", 0))
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    print(f"serving at http://127.0.0.1:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
-
-
-if __name__ == "__main__":
-    command, task, store, *arguments = sys.argv[1:]
-    kind = next(kind for kind in Peer.__subclasses__() if kind.__name__.lower() == task)
-    commands = {each.__name__: each for each in (arrays, predict, folders, video, serve)}
-    commands[command](kind(Path(store)), *arguments)
