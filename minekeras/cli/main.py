@@ -1,6 +1,8 @@
 """The entry points `minekeras` and `minekeras-train`."""
 
+import atexit
 import errno
+import gc
 import json
 import os
 import sys
@@ -70,6 +72,19 @@ def _use_onednn() -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
+def _start(command: str) -> None:
+    """Import a command into a process of its own. Modules are no garbage, so the collector need never look at them."""
+    if command == "train":
+        _use_onednn()
+    gc.disable()
+    try:
+        getattr(minekeras, command)
+    finally:
+        gc.freeze()
+        gc.enable()
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if hasattr(sys.stdout, "reconfigure"):
@@ -77,8 +92,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words, arguments = sys.argv[1:] if argv is None else argv, {}
     try:
         arguments = parse(words)
-        if argv is None and arguments["command"] == "train":
-            _use_onednn()
+        if argv is None:
+            _start(arguments["command"])
         return _run(arguments)
     except UserError as error:
         message = str(error)
