@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 STRIDE = 32
+LARGE = 1600  # A frame with a longer side is halved before it is drawn on.
 
 
 def typical_size(sizes: Sequence[tuple[int, int]]) -> list[int]:
@@ -21,6 +22,22 @@ def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
     return image if image.shape[:2] == (height, width) else cv2.resize(image, (width, height))
+
+
+def halvings(width: int, height: int, least: int = 0) -> int:
+    """How often a frame is halved to be no longer than `LARGE`, so long as its longer side stays `least`."""
+    count = 0
+    while max(width, height) >> count > max(LARGE, 2 * least - 1):
+        count += 1
+    return count
+
+
+def halved(image: np.ndarray, count: int) -> np.ndarray:
+    """The means of 2x2 blocks, `count` times over. An odd last row or column is dropped, which is twice as quick."""
+    for _ in range(count):
+        height, width = (max(1, side // 2) for side in image.shape[:2])
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height))
+    return image
 
 
 def shrink(image: np.ndarray, long_side: int) -> np.ndarray:

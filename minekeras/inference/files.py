@@ -158,7 +158,7 @@ def predict(
 
         if sources:
             say(f"predicting with {loaded.manifest.task} {loaded.manifest.model} on {loaded.network.device}")
-            read_files(loaded, files, sinks)
+            read_files(loaded, files, sinks, "results" if labels else "saved")
         else:
             with for_workers(loaded) as predictor:
                 for row in predictor.create(folder.path):

@@ -11,7 +11,7 @@ from minekeras.inference.sinks import Prediction, Sink
 from minekeras.io.annotations.shapes import Annotation, Shape, as_points, rectangle
 from minekeras.io.annotations.writers import WRITERS
 from minekeras.io.classes import is_background
-from minekeras.io.images import encode_image, read_image
+from minekeras.io.images import encode_image, read_image, upright_size
 from minekeras.io.writing import write_bytes
 
 _OPENED = (".jpg", ".jpeg", ".png", ".bmp")  # By every labelling tool.
@@ -59,14 +59,16 @@ class Proposals(Sink):
         assert prediction.source and isinstance(prediction.source.place, Path)
         path = prediction.source.place
         (row,), mask, labelme = prediction.rows, prediction.pictures.get("mask"), self._format == "labelme"
-        image, as_it_is = read_image(path), path.suffix.lower() in _OPENED
-        name = prediction.source.stem + (path.suffix.lower() if as_it_is else ".png")
-        write_bytes(self._folder / "images" / name, path.read_bytes() if as_it_is else encode_image(image, ".png"))
+        if (suffix := path.suffix.lower()) in _OPENED:
+            content, size = path.read_bytes(), upright_size(path) if mask is None else (mask.shape[1], len(mask))
+        else:
+            suffix, image = ".png", read_image(path)
+            content, size = encode_image(image, suffix), (image.shape[1], len(image))
+        write_bytes(self._folder / "images" / (name := prediction.source.stem + suffix), content)
         if mask is None:
             shapes = [_box(found, labelme) for found in (row.get("guess") or row)["boxes"]]
         else:
             shapes = (_layered if labelme else _separate)(mask, self._classes)
-        size = image.shape[1], image.shape[0]
         prediction.prepared[self] = Annotation(path, self._format, size, name, shapes=shapes)
         prediction.rows, prediction.pictures = [{"image": f"images/{name}", **row}], {}
 

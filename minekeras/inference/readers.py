@@ -11,7 +11,7 @@ from minekeras.concurrency.parallel import WORKERS, attempt_each
 from minekeras.concurrency.stopping import Stop
 from minekeras.console import counted
 from minekeras.contracts.predictor import Predictor
-from minekeras.contracts.result import Pictures
+from minekeras.contracts.result import Extent, Pictures
 from minekeras.errors import UserError
 from minekeras.inference.live.options import POLL, Reading
 from minekeras.inference.live.samples import read_samples
@@ -20,7 +20,7 @@ from minekeras.inference.sinks import Prediction, Sink
 from minekeras.inference.sources import Source
 
 
-def read_files(loaded: Predictor[Any], sources: Sequence[Source], sink: Sink) -> None:
+def read_files(loaded: Predictor[Any], sources: Sequence[Source], sink: Sink, extent: Extent) -> None:
     """Predict images or recordings, several at a time, and write them in order."""
     with for_workers(loaded) if len(sources) > 2 * WORKERS else nullcontext(loaded) as predictor:
 
@@ -31,7 +31,7 @@ def read_files(loaded: Predictor[Any], sources: Sequence[Source], sink: Sink) ->
 
             prediction = Prediction(source, [])
             assert isinstance(source.place, Path)
-            prediction.rows += predictor.predict_file(source.place, keep)
+            prediction.rows += predictor.predict_file(source.place, keep, extent)
             sink.prepare(prediction)
             return prediction
 

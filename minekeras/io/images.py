@@ -25,6 +25,7 @@ from PIL import (
 )
 
 from minekeras.errors import UserError
+from minekeras.imaging.scaling import halved, halvings
 from minekeras.io.depth import DEPTHS, USUAL_DEPTHS, ScaledPath, fitting_depth, guessed_depth, scaled, to_eight_bits
 from minekeras.io.files import PathLike, reading
 from minekeras.io.limits import CEILING, TooLarge
@@ -61,6 +62,7 @@ _DECODERS = (
 )
 _FORMATS = tuple(str(decoder.format) for decoder in _DECODERS)
 _STRIP_PIXELS, _LARGE_PIXELS = 2**17, 2**20
+_REDUCED = (0, cv2.IMREAD_REDUCED_GRAYSCALE_2, cv2.IMREAD_REDUCED_GRAYSCALE_4, cv2.IMREAD_REDUCED_GRAYSCALE_8)
 _DEEP_SUFFIXES = frozenset({".pgm", ".png", ".ppm", ".tif", ".tiff"})
 _FLOAT_OVERSHOOT = 2  # Floats below this run from 0 to 1, which a filter may overshoot. Others run to 255.
 
@@ -129,13 +131,57 @@ def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image
         yield _upright(image)
 
 
-def _large_photograph(image: Image.Image, path: Path, content: bytes | None) -> np.ndarray | None:
-    """A large, upright and sound colour JPEG. OpenCV gives Pillow's pixels, and puts them straight into an array."""
-    large = isinstance(image, JpegImagePlugin.JpegImageFile) and image.width * image.height >= _LARGE_PIXELS
-    if not large or image.mode != "RGB" or image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+def _is_upright_jpeg(image: Image.Image) -> bool:
+    return isinstance(image, JpegImagePlugin.JpegImageFile) and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """The width and height of `read_image`. Most photographs need no decoding for that."""
+    with _header(path, None) as image:
+        return (image if _is_upright_jpeg(image) else _upright(image)).size
+
+
+def _large_photograph(image: Image.Image, path: Path, content: bytes | None, halves: int = 0) -> np.ndarray | None:
+    """A large, upright and sound JPEG. OpenCV gives Pillow's pixels, and puts them straight into an array."""
+    if image.width * image.height < _LARGE_PIXELS or image.mode not in ("RGB", "L") or not _is_upright_jpeg(image):
         return None
     data = np.frombuffer(path.read_bytes() if content is None else content, np.uint8)
-    return cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+    colours = cv2.IMREAD_COLOR_RGB if image.mode == "RGB" else cv2.IMREAD_GRAYSCALE
+    return cv2.imdecode(data, colours | _REDUCED[halves] | cv2.IMREAD_IGNORE_ORIENTATION)
+
+
+def _large_bitmap(image: Image.Image) -> np.ndarray | None:
+    """A large and whole colour BMP, as industrial cameras save. Its rows are read in strips, with no copy between."""
+    if not isinstance(image, BmpImagePlugin.BmpImageFile) or image.width * image.height < _LARGE_PIXELS:
+        return None
+    (decoder, _, offset, layout), (width, height) = image.tile[0], image.size
+    if decoder != "raw" or not isinstance(layout, tuple) or layout[0] != "BGR" or not image.fp:
+        return None
+    (_, stride, direction), pixels = layout, np.empty((height, width, 3), np.uint8)
+    image.fp.seek(offset)
+    for top in range(0, height, step := max(1, _STRIP_PIXELS // width)):
+        rows = pixels[::direction][top : top + step]
+        if len(data := image.fp.read(len(rows) * stride)) < len(rows) * stride:
+            return None
+        rows[:] = cv2.cvtColor(np.ndarray(rows.shape, np.uint8, data, 0, (stride, 3, 1)), cv2.COLOR_BGR2RGB)
+    return pixels
+
+
+def read_halved(
+    path: Path, least: int, content: bytes | None = None, bit_depth: int | None = None
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """`read_image`, `halved` as often as `halvings` allows, and the width and height that it had.
+
+    A JPEG is halved while it is decoded, which gives the same means but for rounding.
+    """
+    with _header(path, content) as image:
+        count = halvings(*image.size, least)
+        early = min(count, len(_REDUCED) - 1)
+        if early and (pixels := _large_photograph(image, path, content, early)) is not None:
+            whole = pixels[: max(1, image.height >> early), : max(1, image.width >> early)]
+            return as_rgb(halved(whole, count - early)), image.size
+        pixels = _eight_bits(_decoded(image, path, content), path, bit_depth)
+    return halved(as_rgb(pixels), count), (pixels.shape[1], pixels.shape[0])
 
 
 def read_image(path: Path, content: bytes | None = None, bit_depth: int | None = None) -> np.ndarray:
@@ -148,7 +194,10 @@ def read_pixels(path: Path, content: bytes | None = None, bit_depth: int | None 
 
     16-bit samples are of `bit_depth`, or of a `ScaledPath`'s. Without either, the file is a set of its own.
     """
-    samples = _samples(path, content)
+    return _eight_bits(_samples(path, content), path, bit_depth)
+
+
+def _eight_bits(samples: np.ndarray, path: Path, bit_depth: int | None) -> np.ndarray:
     if samples.dtype == np.uint8:
         return samples
     bit_depth = bit_depth or (path.bit_depth if isinstance(path, ScaledPath) else None)
@@ -180,20 +229,26 @@ def at_one_depth[T](files: Sequence[tuple[Path, T]], bit_depth: int | None) -> l
 
 
 def _samples(path: Path, content: bytes | None) -> np.ndarray:
-    """The upright pixels: `uint16` if the file leaves their scale open, and otherwise `uint8`."""
     with _header(path, content) as image:
-        if (pixels := _large_photograph(image, path, content)) is not None:
-            return pixels
-        if _is_deep(image):
-            return _deep_samples(image, path, content)
-        if image.mode.startswith("I"):  # A 12-bit TIFF, or a PGM that Pillow scales from the white that it states.
-            bit_depth = 12 if image.format == "TIFF" else 16
-            return to_eight_bits(_deep_samples(image, path, content), bit_depth, path)
-        if _upright(image).mode == "F":
-            values = _within(np.asarray(image), 255, path)
-            return cv2.convertScaleAbs(values, alpha=255 if values.max() < _FLOAT_OVERSHOOT else 1)
-        mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
-        return _as_array(image, mode)
+        return _decoded(image, path, content)
+
+
+def _decoded(image: Image.Image, path: Path, content: bytes | None) -> np.ndarray:
+    """The upright pixels: `uint16` if the file leaves their scale open, and otherwise `uint8`."""
+    if (pixels := _large_photograph(image, path, content)) is not None:
+        return pixels
+    if (pixels := _large_bitmap(image)) is not None:
+        return pixels
+    if _is_deep(image):
+        return _deep_samples(image, path, content)
+    if image.mode.startswith("I"):  # A 12-bit TIFF, or a PGM that Pillow scales from the white that it states.
+        bit_depth = 12 if image.format == "TIFF" else 16
+        return to_eight_bits(_deep_samples(image, path, content), bit_depth, path)
+    if _upright(image).mode == "F":
+        values = _within(np.asarray(image), 255, path)
+        return cv2.convertScaleAbs(values, alpha=255 if values.max() < _FLOAT_OVERSHOOT else 1)
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
+    return _as_array(image, mode)
 
 
 def _is_deep(image: Image.Image) -> bool:
@@ -252,16 +307,11 @@ def _as_array(image: Image.Image, mode: str) -> np.ndarray:
     return pixels[..., 0] if mode == "L" else pixels
 
 
-def to_pixels(source: PathLike | np.ndarray, bit_depth: int | None = None) -> np.ndarray:
-    """`read_pixels` of a path; an array as it is."""
-    if not isinstance(source, str | os.PathLike):
-        return source
-    return read_pixels(source if isinstance(source, Path) else Path(source), None, bit_depth)
-
-
 def to_image(source: PathLike | np.ndarray, bit_depth: int | None = None) -> np.ndarray:
     """A path or an array as (H, W, 3) RGB `uint8`."""
-    return as_rgb(to_pixels(source, bit_depth))
+    if not isinstance(source, str | os.PathLike):
+        return as_rgb(source)
+    return read_image(source if isinstance(source, Path) else Path(source), None, bit_depth)
 
 
 def as_rgb(image: np.ndarray) -> np.ndarray:

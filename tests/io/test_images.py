@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from minekeras import UserError
-from minekeras.imaging.scaling import resize
-from minekeras.io.images import as_rgb, read_image, read_pixels, write_image
+from minekeras.imaging.scaling import halved, halvings, resize
+from minekeras.io.images import as_rgb, read_halved, read_image, read_pixels, upright_size, write_image
 
 RGB = scene(0)[0]
 GREY = RGB[..., 0]
@@ -99,3 +99,37 @@ def test_shrinking_a_checkerboard_gives_grey(width, height):
     small = resize(board, width, height)
     assert small.shape == (height, width)
     assert np.abs(small - 127.5).max() <= 1
+
+
+@pytest.mark.parametrize("width", [1201, 1202, 1203, 1204])  # Each leaves other padding after a row.
+def test_a_large_bitmap_reads_as_it_was_written_and_is_refused_if_cut(tmp_path, width):
+    pixels = np.random.default_rng(width).integers(0, 256, (901, width, 3), np.uint8)
+    content = save(tmp_path / "large.bmp", Image.fromarray(pixels)).read_bytes()
+    np.testing.assert_array_equal(read_image(tmp_path / "large.bmp"), pixels)
+    top_down = content[:22] + (-901).to_bytes(4, "little", signed=True) + content[26:]
+    np.testing.assert_array_equal(read_image(tmp_path / "sent.bmp", top_down), pixels[::-1])
+    with pytest.raises(UserError, match=r"sent\.bmp"):
+        read_image(tmp_path / "sent.bmp", content[:-5000])
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "orientation"), [("a.jpg", "RGB", 1), ("a.jpg", "L", 1), ("a.jpg", "RGB", 6), ("a.bmp", "L", 1)]
+)
+def test_a_file_that_is_halved_while_it_is_read_gives_the_means_of_its_blocks(tmp_path, name, mode, orientation):
+    picture = Image.fromarray(resize(scene(0)[0], 3403, 331)).convert(mode)
+    (exif := Image.Exif())[0x0112] = orientation
+    whole = read_image(path := save(tmp_path / name, picture, exif=exif))
+    small, size = read_halved(path, 224)
+    rows, columns = (side // 4 for side in whole.shape[:2])
+    means = whole[: 4 * rows, : 4 * columns].reshape(rows, 4, columns, 4, 3).mean(axis=(1, 3))
+    assert size == upright_size(path) == whole.shape[1::-1] and np.abs(small - means).mean() < 0.7
+    assert max(read_halved(path, 1280)[0].shape) == 1701
+    with pytest.raises(UserError, match=name):
+        read_halved(path, 224, path.read_bytes()[: path.stat().st_size // 2])
+
+
+@given(st.integers(1, 20_000), st.integers(1, 40), st.integers(0, 4096))
+def test_halving_stops_as_soon_as_a_frame_fits_and_never_goes_below_the_least_side(width, height, least):
+    side = max(halved(np.zeros((height, width), np.uint8), halvings(width, height, least)).shape)
+    assert side <= 1600 or side < 2 * least
+    assert side == max(width, height) or side >= max(800, least)
