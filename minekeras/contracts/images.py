@@ -1,8 +1,10 @@
 """The predictor of the tasks that take one image."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +13,18 @@ from minekeras.contracts.result import Extent, ImageResult, Row
 from minekeras.errors import UserError
 from minekeras.imaging.tiles import run_tiled
 from minekeras.io.files import PathLike
-from minekeras.io.images import as_rgb, read_pixels, to_image, to_pixels
+from minekeras.io.images import as_rgb, read_pixels
 from minekeras.runs.manifest import NOVELTY
 from minekeras.trust.fitness import is_plainly_lit_patch, likely_cause, measure, unfit
 
 Outputs = dict[str, np.ndarray]  # The network's for one image, by name and without their batch axis.
+
+
+class Decoded(NamedTuple):
+    """A frame's pixels: grey, RGB or RGBA."""
+
+    pixels: np.ndarray
+    size: tuple[int, int] | None = None  # The frame's own width and height, if the pixels have been scaled.
 
 
 class ImagePredictor[R: ImageResult](Predictor[R]):
@@ -65,23 +74,39 @@ class ImagePredictor[R: ImageResult](Predictor[R]):
 
     def feed(self, source: PathLike | np.ndarray) -> list[np.ndarray]:
         tile = self.preprocessing.get("tile")
-        image = to_image(source, self.preprocessing.get("bit_depth"))
+        image = as_rgb(self.decoded(source).pixels)
         return [self.preprocess(image)[None, :tile, :tile].astype(np.float32)]
 
+    def read(self, path: Path, content: bytes | None = None) -> Decoded:
+        """A file's pixels, or those of the `content` that stands in for its bytes."""
+        return Decoded(read_pixels(path, content, self.preprocessing.get("bit_depth")))
+
+    def decoded(self, source: PathLike | np.ndarray) -> Decoded:
+        """A path or an array, as `predict_decoded` takes it."""
+        if isinstance(source, str | os.PathLike):
+            return self.read(source if isinstance(source, Path) else Path(source))
+        return Decoded(source)
+
+    def checked(self, result: R, view: np.ndarray, outputs: Outputs) -> R:
+        """The result, which is withheld if there is a `doubt`."""
+        return result.withheld(reason) if (reason := self.doubt(view, outputs, result)) else result
+
+    def predict_decoded(self, frame: Decoded) -> R:
+        """The result for a frame. A task whose `read` scales frames overrides this too."""
+        prepared = self.preprocess(image := as_rgb(frame.pixels))
+        result = self.postprocess(outputs := self.forward(prepared), frame.pixels)
+        return self.checked(result, self.view(image, prepared), outputs) if self.checks_trust else result
+
     def predict(self, source: PathLike | np.ndarray) -> R:
-        pixels = to_pixels(source, self.preprocessing.get("bit_depth"))
-        prepared = self.preprocess(image := as_rgb(pixels))
-        result = self.postprocess(outputs := self.forward(prepared), pixels)
-        reason = self.doubt(self.view(image, prepared), outputs, result) if self.checks_trust else None
-        return result.withheld(reason) if reason else result
+        return self.predict_decoded(self.decoded(source))
 
     def predict_file(
         self, path: Path, sink: PictureSink, extent: Extent = "saved", content: bytes | None = None
     ) -> Iterator[Row]:
         """The row for a file, or for the `content` that stands in for its bytes."""
-        pixels = read_pixels(path, content, self.preprocessing.get("bit_depth"))
+        frame = self.read(path, content)
         try:
-            result = self.predict(pixels)
-            return self.deliver(result, as_rgb(pixels) if extent in ("saved", "all") else None, sink, extent)
+            result = self.predict_decoded(frame)
+            return self.deliver(result, as_rgb(frame.pixels) if extent in ("saved", "all") else None, sink, extent)
         except UserError as error:
             raise type(error)(f"{path}: {error}") from None

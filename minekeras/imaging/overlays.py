@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 
 from minekeras.imaging.palette import WHITE, Colour
-from minekeras.imaging.scaling import resize
+from minekeras.imaging.scaling import LARGE, halved, halvings
 from minekeras.imaging.tags import put_text, text_width
 
-SIDES = (384, 1280)  # The least and the most for an overlay's longer side.
-_ONE_STEP = 0.4  # Down to this zoom, a picture looks as good without averaging first, at half the cost.
+SIDES = (384, LARGE)  # The least and the most for an overlay's longer side.
 _GROUND, _LONGEST_NAME = (32, 32, 32), 24
 
 
@@ -28,11 +27,9 @@ Legend = tuple[Key, ...]
 
 def fitted(image: np.ndarray) -> np.ndarray:
     """The image at an overlay's size, which is the image itself if it has that size."""
-    zoom = min(max(*image.shape[:2], SIDES[0]), SIDES[1]) / max(image.shape[:2])
-    if zoom == 1:
-        return image
-    size = [max(1, round(side * zoom)) for side in image.shape[1::-1]]
-    return cv2.resize(image, size) if zoom > _ONE_STEP else resize(image, *size)
+    if (zoom := SIDES[0] / max(image.shape[:2])) > 1:
+        return cv2.resize(image, [round(side * zoom) for side in image.shape[1::-1]])
+    return halved(image, halvings(*image.shape[1::-1]))
 
 
 def canvas(image: np.ndarray) -> np.ndarray:

@@ -17,12 +17,11 @@ from av.video.reformatter import VideoReformatter
 
 from minekeras.errors import UserError
 from minekeras.imaging.display import deinterlaced, oriented, squared, stretch_of
-from minekeras.imaging.scaling import resize, shrink
+from minekeras.imaging.scaling import halved, halvings
 from minekeras.io.addresses import Address
 from minekeras.io.capture import MAX_PIXELS, TIMEOUT, Frame, check_size, ffmpeg_input, frame_rate, unreadable
 from minekeras.io.deep_video import deep_rgb, is_deep, video_depth
 
-LONGEST_SIDE = 1280  # Of a video that is written.
 _TICK = Fraction(1, 90_000)
 _BT601 = 6
 _local = threading.local()
@@ -129,9 +128,10 @@ class Video:
 
 
 def encodable(picture: np.ndarray) -> av.VideoFrame:
-    """An RGB picture as the encoder takes it: in planes, with even sides of at most `LONGEST_SIDE`."""
-    picture = shrink(picture, LONGEST_SIDE)
-    picture = resize(picture, *(side + side % 2 for side in picture.shape[1::-1]))
+    """An RGB picture as the encoder takes it: in planes, with even sides of at most `scaling.LARGE`."""
+    picture = halved(picture, halvings(*picture.shape[1::-1]))
+    if any(odd := [side % 2 for side in picture.shape[:2]]):
+        picture = cv2.copyMakeBorder(picture, 0, odd[0], 0, odd[1], cv2.BORDER_REPLICATE)
     planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), np.uint8)
     return av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
 

@@ -51,7 +51,7 @@ def test_a_mirror_tag_is_followed(turn, tmp_path):
 def test_the_annotated_video_keeps_the_shape_of_wide_pixels(tmp_path):
     minekeras.predict("segment", film(tmp_path / "a.mp4", [CORNER], Fraction(40, 33)), tmp_path / "out")
     with av.open(str(tmp_path / "out" / rows(tmp_path / "out")[0]["video"])) as container:
-        assert next(container.decode(video=0)).to_image().size == (78, 48)
+        assert next(container.decode(video=0)).to_image().size == (384, 236)  # 78x48, at the least size of an overlay.
 
 
 def test_a_moving_lump_has_no_comb_in_interlaced_video(tmp_path):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def draw_boxes(image: np.ndarray, found: Detections, scores: bool = True) -> np.ndarray:
     """A copy of the image with named boxes on it, at an overlay's size."""
     picture, colours = canvas(image), class_colours(found.classes)
-    zoom = max(picture.shape[:2]) / max(image.shape[:2])
+    zoom = max(picture.shape[:2]) / (found.side or max(image.shape[:2]))
     for index in reversed(range(len(found))):
         left, top, right, bottom = np.round(found.xyxy[index] * zoom).astype(int).tolist()
         colour, name = colours[found.indices[index]], found.classes[found.indices[index]]

@@ -4,8 +4,9 @@ import numpy as np
 
 from minekeras.imaging.scaling import working_size
 from minekeras.steps.pipeline import Batch, Pipeline
-from minekeras.tasks.detect.augment import AUGMENTATIONS, Scene, scaled_scene
+from minekeras.tasks.detect.augment import AUGMENTATIONS, Scene
 from minekeras.tasks.detect.data import BoxedImage
+from minekeras.tasks.detect.predictor import prepared, read_frame
 
 EXTRA_SHARE = 0.25
 
@@ -17,11 +18,16 @@ class DetectPipeline(Pipeline[BoxedImage]):
         samples, options, size = self.samples, self.options, self.manifest.preprocessing["size"]
         width, height = self.manifest.preprocessing["frame"]
         self.canvas = working_size(width, height, size)
-        self.cache = self.cached(lambda i: scaled_scene(samples[i], *working_size(*samples[i].size, size)))
+        self.cache = self.cached(self._prepared)
         self.augment = AUGMENTATIONS[options.get("augment", "default") if self.training else "none"]
         self.most = 4 * max(len(sample.boxes) for sample in samples)
         self.real = [index for index, sample in enumerate(samples) if not sample.extra]
         self.extra_kept = options.get("extra_share", EXTRA_SHARE) / max(1 - len(self.real) / len(samples), 1e-9)
+
+    def _prepared(self, index: int) -> Scene:
+        sample, how = self.samples[index], self.manifest.preprocessing
+        height, width, _ = (image := prepared(read_frame(sample.image, how), how)).shape
+        return image, sample.shares * [width, height, width, height, 1]
 
     def _scene(self, index: int, rng: np.random.Generator) -> Scene:
         if self.samples[index].extra and rng.random() >= self.extra_kept:

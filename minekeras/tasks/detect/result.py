@@ -23,6 +23,9 @@ class Detections(ImageResult):
     down_to: Callable[[float], Detections] | None = field(default=None, repr=False)  # The same at another threshold.
     # The classes that lost to a surer one for the same object, as rows of `xyxy`, index and score.
     runners_up: np.ndarray = field(default_factory=lambda: np.empty((0, 6)), repr=False)
+    side: float | None = field(
+        default=None, repr=False
+    )  # The input's longer one, so that a smaller copy can be drawn on.
 
     def __len__(self) -> int:
         return len(self.xyxy)

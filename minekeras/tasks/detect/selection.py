@@ -47,4 +47,5 @@ def select(output: np.ndarray, classes: list[str], zooms: np.ndarray, size: np.n
     for boxes in (leaders, voted):  # One candidate may lead for two classes, or two may be voted into one place.
         won = won[np.asarray(cv2.dnn.NMSBoxes(_sides(boxes[won]), boxes[won, 5].tolist(), 0, RIVALRY), int)]
     found, again = voted[won], partial(select, output, classes, zooms, size)
-    return Detections(found[:, :4], found[:, 5], found[:, 4].astype(int), classes, again, np.delete(voted, won, 0))
+    others = np.delete(voted, won, 0)
+    return Detections(found[:, :4], found[:, 5], found[:, 4].astype(int), classes, again, others, float(max(size)))

@@ -77,6 +77,7 @@ class Preprocessing(ImagePreprocessing):
 
     size: Side
     threshold: Share
+    halve: NotRequired[bool]  # Whether large frames are first halved: a JPEG, by its decoder.
     anchors: NotRequired[list[Annotated[list[Positive], Meta(min_length=2, max_length=2)]]]
 
 
@@ -93,7 +94,8 @@ class DetectTask(BoxTask):
         self.require_boxes(samples, dataset)
         size = settings.size or choose_size(samples)
         anchors = {"anchors": fit_anchors(box_shares(samples) * size)} if model == "yolov5" else {}
-        return {"size": size, "frame": typical_size([s.size for s in samples]), "threshold": THRESHOLD, **anchors}
+        frame = typical_size([sample.size for sample in samples])
+        return {"size": size, "frame": frame, "threshold": THRESHOLD, "halve": True, **anchors}
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         objectness = "anchors" in manifest.preprocessing
