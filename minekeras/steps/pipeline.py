@@ -40,6 +40,8 @@ class Pipeline[S: Sample](ABC):
     where that makes the step quicker. Only the trainer gives `unlabelled` images.
     """
 
+    teacher_taps: tuple[int, ...] = (2, 5, 8, 11)  # The blocks of a teacher that `consult` gets.
+
     def __init__(
         self,
         model: keras.Model,

@@ -38,6 +38,7 @@ class TrainStep:
 
     loss_names: tuple[str, ...] = ("loss",)  # What `train_step` returns. The last is that of `compute_loss`.
     targets: tuple[str, ...] = ()  # The keys of `y`, if it is a dict.
+    optimizer_class: type[keras.optimizers.Adam] = keras.optimizers.Adam
 
     def __init__(self, model: keras.Model, manifest: Manifest, loss: Any = None) -> None:
         self.model, self.manifest = model, manifest
@@ -80,7 +81,7 @@ class TrainStep:
     def adam(self, variables: list[keras.Variable], **options: Any) -> keras.Optimizer:
         """Adam at the run's rate, with decoupled weight decay on the kernels."""
         decay = self.settings.weight_decay or None
-        optimizer = keras.optimizers.Adam(self.settings.learning_rate, epsilon=1e-8, weight_decay=decay, **options)
+        optimizer = self.optimizer_class(self.settings.learning_rate, epsilon=1e-8, weight_decay=decay, **options)
         optimizer.exclude_from_weight_decay([variable for variable in variables if len(variable.shape) < 2])
         if any(layer.compute_dtype == "float16" for layer in self.model._flatten_layers()):
             optimizer = keras.optimizers.LossScaleOptimizer(optimizer)

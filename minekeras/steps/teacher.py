@@ -29,7 +29,7 @@ def fill_dinov2(model: keras.Model, options: Mapping[str, Any]) -> None:
 class Teacher:
     """The frozen network. It is slow, so a pipeline asks it once for each image and keeps the answer."""
 
-    def __init__(self, options: Mapping[str, Any], taps: tuple[int, ...] = (2, 5, 8, 11)) -> None:
+    def __init__(self, options: Mapping[str, Any], taps: tuple[int, ...]) -> None:
         image = keras.Input(ANY_IMAGE, name="image")
         patches, tokens = zip(*dinov2.vision_transformer(dinov2.standardised()(image), taps=taps), strict=True)
         model = keras.Model(image, [keras.ops.concatenate(list(each), axis=-1) for each in (patches, tokens)])
@@ -39,7 +39,7 @@ class Teacher:
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         """Of RGB images (N, H, W, 3): the patch features (N, H // 14, W // 14, C) and the class tokens (N, C).
 
-        C holds 384 channels for each tapped block, the last block's last.
+        C holds 384 channels for each tapped block, in the order of `taps`.
         """
         return self._network(images.astype(np.float32))
 

@@ -163,7 +163,8 @@ def fit(job: Job) -> None:
     precision = workers.share(choose_precision(manifest.settings.precision).encode()).decode()
     strategy = _strategy(workers, 1 if spec.model(manifest.model).solved else manifest.settings.batch_size)
     with workers.together():
-        teacher = Teacher(manifest.settings.options) if manifest.settings.options.get("teacher") else None
+        options = manifest.settings.options  # A teacher is loaded first, as its weights may be out of reach.
+        teacher = Teacher(options, job.training.pipeline.teacher_taps) if options.get("teacher") else None
         model = _model(job)
         if workers.chief and not job.state.step:
             initialise(model, manifest)

@@ -10,7 +10,7 @@ import tensorflow as tf
 from minekeras.imaging.scaling import resize, working_size
 from minekeras.networks.layers import CropLike
 from minekeras.steps.pipeline import Batch, Pipeline, stacked
-from minekeras.steps.step import TrainStep
+from minekeras.steps.step import EmaStep
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.losses import CrossEntropyDice
@@ -63,13 +63,28 @@ class CropPipeline[L: LabelledImage](Pipeline[L]):
         return stacked([self.example(i % len(self.samples), rng) if self.training else self.whole(i) for i in indices])
 
 
-class SegmenterStep(TrainStep):
-    """Leaves out what is in front of the segmenter and, for coarse labels, the last scaling of its logits."""
+def _bare(model: keras.Model) -> tuple[keras.Model, keras.Model]:
+    """The segmenter without what is in front of it: whole, and also without the last scaling of its logits."""
+    image, scale = first_layer(model).input, _last_scaling(model)
+    full = keras.Model(image, CropLike()([model.get_layer("logits").input[0], image]))
+    return full, keras.Model(image, scale.input) if scale else full
+
+
+class SegmenterStep(EmaStep):
+    """Leaves out what is in front of the segmenter and, for coarse labels, the last scaling of its logits.
+
+    The weights are averaged only with the option `average`.
+    """
 
     def setup(self) -> None:
-        image, scale = first_layer(self.model).input, _last_scaling(self.model)
-        self.full = keras.Model(image, CropLike()([self.model.get_layer("logits").input[0], image]))
-        self.coarse = keras.Model(image, scale.input) if scale else self.full
+        if self.options.get("average"):
+            super().setup()
+        self.full, self.coarse = _bare(self.live)
+        self.averaged = (self.full, self.coarse) if self.live is self.model else _bare(self.model)
+
+    def update_ema(self) -> None:
+        if self.live is not self.model:
+            super().update_ema()
 
     def default_loss(self) -> keras.Loss:
         return CrossEntropyDice()
@@ -78,5 +93,6 @@ class SegmenterStep(TrainStep):
         return [keras.metrics.MeanIoU(len(self.manifest.classes), "miou", ignore_class=IGNORE, sparse_y_pred=False)]
 
     def forward(self, batch: Batch, training: bool) -> tf.Tensor:
-        network = self.full if batch[0].shape[1] == batch[1].shape[1] else self.coarse
+        full, coarse = (self.full, self.coarse) if training else self.averaged
+        network = full if batch[0].shape[1] == batch[1].shape[1] else coarse
         return tf.cast(network(tf.cast(batch[0], tf.float32), training=training), tf.float32)

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from minekeras.imaging.scaling import resize, working_size
 from minekeras.tasks.enhance.degrade import Lighting
-from minekeras.tasks.segment.augment import add_noise, anchors, random_crop, refocus, relight
+from minekeras.tasks.segment.augment import View, add_noise, anchors, refocus, relight
 from minekeras.tasks.segment.crops import CropPipeline
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.front import exposure_gain
@@ -18,6 +18,11 @@ DARK_VERSIONS = 3  # Of each frame, behind an enhancer.
 
 def _level(image: np.ndarray) -> float:
     return sum(cv2.mean(image)) / 3 + 0.5
+
+
+def exposed(frame: np.ndarray) -> np.ndarray:
+    """A dark frame lifted as the graph's exposure lifts it."""
+    return cv2.convertScaleAbs(frame, alpha=exposure_gain(_level(frame)))
 
 
 class SegmentPipeline(CropPipeline[LabelledImage]):
@@ -34,16 +39,34 @@ class SegmentPipeline(CropPipeline[LabelledImage]):
         if self.manifest.preprocessing["enhancer"]:
             rng = np.random.default_rng([self.manifest.seed, 2, int(index)])
             image = Lighting.random(rng).darken(image, rng) if version else image
-            enhanced = self.model.get_layer("enhancer")(image[None].astype(np.float32))
-            image = cv2.convertScaleAbs(tf.cast(enhanced[0], tf.float32).numpy())
+            image = self.enhanced(image)
         return image, mask, anchors(mask)
 
-    def example(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        dark = self.options.get("dark", True) and rng.random() < DARK_SHARE
-        if dark and self.manifest.preprocessing["enhancer"]:
+    def enhanced(self, image: np.ndarray) -> np.ndarray:
+        """A frame behind the model's enhancer."""
+        enhanced = self.model.get_layer("enhancer")(image[None].astype(np.float32))
+        return cv2.convertScaleAbs(tf.cast(enhanced[0], tf.float32).numpy())
+
+    def is_dark(self, rng: np.random.Generator) -> bool:
+        """Whether the next crop is darkened."""
+        return bool(self.options.get("dark", True) and rng.random() < DARK_SHARE)
+
+    def version(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+        """A frame, its mask and its aims, and whether its crop is still to be darkened."""
+        if (dark := self.is_dark(rng)) and self.manifest.preprocessing["enhancer"]:
             index, dark = index + len(self.samples) * int(rng.integers(1, DARK_VERSIONS + 1)), False
         frame, mask, aims = self.cache[index]
-        crop, labels = random_crop(frame, mask, aims, self.crop, self.stride, rng)
+        return frame, mask, aims, dark
+
+    def example(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        frame, mask, aims, dark = self.version(index, rng)
+        return self.augmented(frame, mask, View.random(mask.shape, aims, self.crop, rng), dark, rng)
+
+    def augmented(
+        self, frame: np.ndarray, mask: np.ndarray, view: View, dark: bool, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One view of a frame in another light, and its labels."""
+        crop, labels = view.sample(frame), view.sample(mask, self.stride, cv2.INTER_NEAREST)
         image = relight(refocus(crop, rng), rng)
         image = Lighting.random(rng).darken(image, rng) if dark else image
         if (level := self.options.get("noise")) and rng.random() < 0.5:
@@ -54,5 +77,4 @@ class SegmentPipeline(CropPipeline[LabelledImage]):
 
     def whole(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         image, labels = super().whole(index)
-        gain = exposure_gain(_level(image)) if self.manifest.preprocessing["exposure"] else 1
-        return cv2.convertScaleAbs(image, alpha=gain), labels
+        return exposed(image) if self.manifest.preprocessing["exposure"] else image, labels

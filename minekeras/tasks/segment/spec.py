@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import BIT_DEPTH, CROP, SIZE, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, CROP, SIZE, TEACHER, UNLABELLED, WEIGHTS, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 from minekeras.tasks.enhance.spec import PAPER
@@ -13,6 +13,7 @@ _INTERFACE = Option("interface", list, "the two classes whose boundary is the in
 
 _LITE = Settings(batch_size=8, learning_rate=3e-3, minutes=10, weight_decay=0.05, precision="auto")
 _LARGE = replace(_LITE, learning_rate=1e-3, micro_batch=4)
+_DINOV2 = replace(_LITE, batch_size=4, learning_rate=2e-3, weight_decay=0.0, options={"crop": 160})
 
 
 def _published(builder: str, paper: str, *switches: Option) -> ModelSpec:
@@ -28,9 +29,16 @@ SPEC = TaskSpec(
     models={
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
-            _LITE,
+            replace(_LITE, options={"average": True}),
             (WIDTH, _ENCODER),
             pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
+        ),
+        "dinov2": ModelSpec(
+            f"{_HERE}.models:dinov2",
+            _DINOV2,
+            (WIDTH,),
+            "DINOv2: Learning Robust Visual Features without Supervision",
+            training=f"{_HERE}.training:DINOV2",
         ),
         "fullscale-unet": _published(
             "fullscale_unet",
@@ -80,7 +88,7 @@ SPEC = TaskSpec(
         decay_per_epoch=0.95,
         precision="auto",
         recipe="paper",
-        options={"crop": 384, "dark": False},
+        options={"crop": 384, "dark": False, "unlabelled": False},
     ),
     data_options=(BIT_DEPTH,),
     train_options=(
@@ -90,6 +98,10 @@ SPEC = TaskSpec(
         Option("noise", float, "add Gaussian and impulse noise of this level to half of the training crops", (0, 0.5)),
         Option("exposure", bool, "lift dark frames by one gain in the graph (default: with --dark and no --enhancer)"),
         Option("enhancer", str, "an enhance model to put in front of the segmenter", is_path=True),
+        Option("average", bool, "keep a moving average of the weights (default: on for lite)"),
+        UNLABELLED,
+        TEACHER,
+        WEIGHTS,
     ),
     predict_options=(_INTERFACE, SIZE),
 )

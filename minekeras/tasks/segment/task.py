@@ -79,7 +79,11 @@ class SegmentTask(Task[LabelledImage]):
     def plan(
         self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage], model: str, settings: Settings
     ) -> dict[str, Any]:
-        coding = Coding(**dataset.labels)
+        coding, teacher = Coding(**dataset.labels), settings.options.get("teacher")
+        if teacher and model != "lite":
+            raise UserError(f"--teacher {teacher} teaches only lite, not {model}")
+        if "weights" in settings.options and not (teacher or model == "dinov2"):
+            raise UserError("--weights is for --model dinov2 and --teacher dinov2. To start from a run, use --init")
         if np.count_nonzero(pixel_counts(samples, coding)[:IGNORE]) < 2:
             raise UserError(
                 f"{dataset.root}: the training labels show fewer than two classes, so nothing can be learned"

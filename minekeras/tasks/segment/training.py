@@ -1,22 +1,31 @@
 """The training half of `segment`."""
 
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from minekeras.contracts.spec import CUSTOM, NETWORK
 from minekeras.networks.blocks import at_any_size
+from minekeras.networks.layers import serializable
 from minekeras.runs.manifest import Manifest
 from minekeras.steps.calibration import Calibration
+from minekeras.steps.pipeline import Batch
+from minekeras.steps.teacher import fill_dinov2
 from minekeras.steps.training import Training
 from minekeras.tasks.enhance.degrade import Lighting
 from minekeras.tasks.enhance.spec import SPEC as ENHANCE
 from minekeras.tasks.segment.crops import SegmenterStep, first_layer
 from minekeras.tasks.segment.data import LabelledImage
+from minekeras.tasks.segment.distillation import STUDENT_LAYER, feature_loss
 from minekeras.tasks.segment.models import Exposure
-from minekeras.tasks.segment.pipeline import SegmentPipeline
+from minekeras.tasks.segment.unlabelled import SemiSupervisedPipeline
+
+FEATURE_WEIGHT = 1.0
+PRETRAINED_RATE = 0.03  # Of the learning rate, for the layers that have published weights.
 
 
 def _assemble(network: keras.Model, manifest: Manifest) -> keras.Model:
@@ -42,12 +51,38 @@ def _borrowed(manifest: Manifest) -> dict[str, str]:
 
 
 class SegmentStep(SegmenterStep):
-    """An enhancer is not trained further."""
+    """An enhancer is not trained further. A batch may end with a teacher's features, which are learned too."""
 
     def setup(self) -> None:
         if self.manifest.preprocessing.get("enhancer"):
             self.model.get_layer("enhancer").trainable = False
         super().setup()
+        if self.options.get("teacher"):
+            self.student = keras.Model(
+                self.coarse.input, [self.coarse.output, self.live.get_layer(STUDENT_LAYER).output]
+            )
+
+    def compute_loss(self, batch: Batch, training: bool = True) -> tf.Tensor:
+        if not isinstance(batch[-1], dict):
+            return super().compute_loss(batch, training)
+        logits, cells = self.student(tf.cast(batch[0], tf.float32), training=training)
+        loss = self.apply_loss(batch[1], tf.cast(logits, tf.float32))
+        return loss + FEATURE_WEIGHT * feature_loss(cells, batch[-1]["features"])
+
+
+@serializable
+class FineTuningAdam(keras.optimizers.Adam):
+    """Adam that moves DINOv2's own layers at `PRETRAINED_RATE`."""
+
+    def update_step(self, gradient: tf.Tensor, variable: keras.Variable, learning_rate: tf.Tensor) -> None:
+        pretrained = "vit_" in self._trainable_variables[self._get_variable_index(variable)].path
+        super().update_step(gradient, variable, learning_rate * (PRETRAINED_RATE if pretrained else 1))
+
+
+class FineTuningStep(SegmentStep):
+    """Of `dinov2`."""
+
+    optimizer_class = FineTuningAdam
 
 
 class SegmentCalibration(Calibration[LabelledImage]):
@@ -57,4 +92,5 @@ class SegmentCalibration(Calibration[LabelledImage]):
         return Lighting.random(rng).darken(image, rng) if self.manifest.settings.options.get("dark", True) else image
 
 
-TRAINING = Training(SegmentPipeline, SegmentStep, SegmentCalibration, assemble=_assemble, borrowed=_borrowed)
+TRAINING = Training(SemiSupervisedPipeline, SegmentStep, SegmentCalibration, assemble=_assemble, borrowed=_borrowed)
+DINOV2 = replace(TRAINING, step=FineTuningStep, start=lambda model, run: fill_dinov2(model, run.settings.options))

@@ -3,6 +3,7 @@
 import minekeras.networks  # noqa: F401  (must come first, to keep TensorFlow quiet)
 from minekeras.tasks.segment.models.dilated import deeplabv3plus, pspnet
 from minekeras.tasks.segment.models.exposure import Exposure
+from minekeras.tasks.segment.models.large import dinov2
 from minekeras.tasks.segment.models.rceau import EfficientMultiScaleAttention, cascade_multi_scale, rceau_net
 from minekeras.tasks.segment.models.small import lite, load_imagenet
 from minekeras.tasks.segment.models.swin import swin_unet
@@ -16,6 +17,7 @@ __all__ = [
     "cascade_multi_scale",
     "deeplabv3plus",
     "dilated_residual_attention",
+    "dinov2",
     "fullscale_unet",
     "lite",
     "load_imagenet",

@@ -18,6 +18,7 @@ def segmenter(
     multiple: int,
     stride: int = 1,
     shuffle: int = 1,
+    first: Callable[[], keras.Layer] = image_normalisation,
 ) -> keras.Model:
     """A model from float32 RGB in 0 to 255, of any size, to logits of the same size.
 
@@ -25,7 +26,7 @@ def segmenter(
     feature pixel the head predicts `shuffle` x `shuffle` logits; bilinear scaling does the rest.
     """
     image = keras.Input(input_shape, name="image")
-    x = body(PadToMultiple(multiple, name="pad")(image_normalisation()(image)))
+    x = body(PadToMultiple(multiple, name="pad")(first()(image)))
     x = layers.Conv2D(classes * shuffle**2, 1, name="head")(x)
     if shuffle > 1:
         x = PixelShuffle(shuffle, name="head_shuffle")(x)
