@@ -6,7 +6,9 @@ from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
+from minekeras.contracts.options import UNLABELLED
 from minekeras.contracts.task import Task
+from minekeras.contracts.unlabelled import select_unlabelled
 from minekeras.datasets.dataset import Choice, Dataset
 from minekeras.datasets.sample import Sample
 from minekeras.datasets.splits import near_copies
@@ -111,23 +113,26 @@ def lacking_classes[S: Sample](
     ]
 
 
-def split_warnings(task: Task[Any], dataset: Dataset[Any], settings: Settings) -> list[str]:
-    """The `lacking_classes` of the split that training would make, or why it could make none."""
-    try:
-        training, validation = training_samples(dataset), stated_validation(dataset)
-        if not validation and {sample.name for sample in training} <= set(dataset.uncorrected):
-            raise UserError("no label has been corrected, so none can validate")
-        if not validation:
-            training, validation = task.hold_out(training, dataset.sources, settings)
-    except UserError as error:
-        return [f"it cannot be trained on: {error}"]
-    return lacking_classes(task, dataset, training, validation)
+def _likely_split[S: Sample](task: Task[S], dataset: Dataset[S], settings: Settings) -> tuple[list[S], list[S]]:
+    """The samples that would train, and those that would validate."""
+    training, validation = training_samples(dataset), stated_validation(dataset)
+    if not validation and {sample.name for sample in training} <= set(dataset.uncorrected):
+        raise UserError("no label has been corrected, so none can validate")
+    return (training, validation) if validation else task.hold_out(training, dataset.sources, settings)
 
 
 def check_report(task: Task[Any], dataset: Dataset[Any], options: Mapping[str, Any]) -> dict[str, Any]:
     """What `check` says of a scanned data set."""
     settings = replace(task.spec.model("lite").settings, options=dict(options))
-    return findings(task, dataset) | {"warnings": split_warnings(task, dataset, settings)}
+    report = findings(task, dataset)
+    try:
+        split = _likely_split(task, dataset, settings)
+    except UserError as error:
+        return report | {"warnings": [f"it cannot be trained on: {error}"]}
+    if UNLABELLED in task.spec.train_options and (found := select_unlabelled(task, dataset, options, *split)):
+        report["unlabelled"] = {"used": len(found.used), "left_out": found.left_out}
+        report["problems"] = [*report["problems"], *found.problems]
+    return report | {"warnings": lacking_classes(task, dataset, *split)}
 
 
 def findings(task: Task[Any], dataset: Dataset[Any]) -> dict[str, Any]:

@@ -24,6 +24,9 @@ class Selection:
     left_out: dict[str, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
+    def __bool__(self) -> bool:
+        return bool(self.used or self.left_out)
+
 
 def _test_samples(task: Task[Any], dataset: Dataset[Any], options: Mapping[str, Any]) -> list[Sample]:
     """They are read only to keep their copies out. A fault in them must not stop training."""

@@ -70,7 +70,7 @@ def read_data(
 def _announce_unlabelled(found: Selection) -> None:
     for problem in found.problems[:_PROBLEMS_SHOWN]:
         say(f"warning: {problem}")
-    if found.used or found.left_out:
+    if found:
         causes = ", ".join(f"{count} {cause}" for cause, count in found.left_out.items())
         say(f"{len(found.used)} unlabelled images are used" + (f"; left out: {causes}" if causes else ""))
 

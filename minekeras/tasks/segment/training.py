@@ -58,9 +58,9 @@ class SegmentStep(SegmenterStep):
             self.model.get_layer("enhancer").trainable = False
         super().setup()
         if self.options.get("teacher"):
-            self.student = keras.Model(
-                self.coarse.input, [self.coarse.output, self.live.get_layer(STUDENT_LAYER).output]
-            )
+            layer = self.live.get_layer
+            outputs = [layer("head_scale").input, layer(STUDENT_LAYER).output]
+            self.student = keras.Model(first_layer(self.live).input, outputs)
 
     def compute_loss(self, batch: Batch, training: bool = True) -> tf.Tensor:
         if not isinstance(batch[-1], dict):
