@@ -10,8 +10,8 @@ import numpy as np
 from minekeras.contracts.task import Task
 from minekeras.datasets import unlabelled
 from minekeras.datasets.dataset import Dataset
-from minekeras.datasets.sample import Sample
-from minekeras.datasets.unlabelled import UnlabelledImage, evenly
+from minekeras.datasets.sample import Sample, evenly
+from minekeras.datasets.unlabelled import UnlabelledImage
 from minekeras.errors import UserError
 from minekeras.io.images import to_image
 

@@ -1,6 +1,6 @@
 """What all tasks' samples have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -34,3 +34,8 @@ class Sample:
 def unique[S: Sample](samples: Iterable[S]) -> list[S]:
     """One sample of each name, as two lists of one split may overlap."""
     return list({sample.name: sample for sample in samples}.values())
+
+
+def evenly[T](items: Sequence[T], count: float) -> list[T]:
+    """At most `count` of the items, evenly spread."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), int(count))).round().astype(int)]

@@ -30,11 +30,6 @@ class UnlabelledImage(Sample):
     look: np.ndarray = field(compare=False, repr=False)
 
 
-def evenly[T](items: Sequence[T], count: float) -> list[T]:
-    """At most `count` of the items, evenly spread."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), int(count))).round().astype(int)]
-
-
 def unlabelled_files(root: Path) -> dict[str, Path]:
     """The images in `unlabelled/` of a data set, of its `train/`, or of their `images/`, by name."""
     tops = [inner := data_root(root), *filter(None, [split_folders(inner).get("train")])]

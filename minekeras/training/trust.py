@@ -9,7 +9,7 @@ import numpy as np
 
 from minekeras.contracts.images import ImagePredictor
 from minekeras.contracts.task import Scorer
-from minekeras.datasets.sample import Sample
+from minekeras.datasets.sample import Sample, evenly
 from minekeras.io.images import to_image
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.trust import Trust
@@ -26,11 +26,6 @@ FEWEST_VIEWS, MOST_VIEWS = 24, 1000
 HOLDS = 0.95  # A level of a fault is harmless if the validation score keeps this share.
 _Rows = defaultdict[str, list[tuple[np.ndarray, int]]]  # Features, and the number of their photograph.
 _NOISES = ("noise", "grey noise")
-
-
-def _spread[T](items: Sequence[T], count: float) -> list[T]:
-    """At most `count` of the items, evenly."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), int(count))).round().astype(int)]
 
 
 def _pass_seconds(model: keras.Model, image: np.ndarray) -> float:
@@ -125,13 +120,13 @@ def fit_trust(calibration: Calibration[Any], scorer: Scorer[Any]) -> Trust:
     count = float(np.clip(SECONDS / _pass_seconds(model, first), FEWEST_VIEWS, MOST_VIEWS))
     if predictor.any_scene:
         return _fit_any_scene(
-            views, _spread(training, min(MOST_VIEWS, 8 * count)), _spread(validation, count / 6), scorer
+            views, evenly(training, min(MOST_VIEWS, 8 * count)), evenly(validation, count / 6), scorer
         )
     for_the_dark = np.median([degrade(first, rng).mean() for _ in range(7)]) < 0.7 * first.mean()
     tried = [name for name in FAULTS if not (name == DARK and for_the_dark)]
-    harmless = {DARK: FAULTS[DARK].bearable} | views.harmless(scorer, _spread(validation, count / 6), tried)
+    harmless = {DARK: FAULTS[DARK].bearable} | views.harmless(scorer, evenly(validation, count / 6), tried)
 
-    chosen, groups = _spread(training, count), dict[str, int]()
+    chosen, groups = evenly(training, count), dict[str, int]()
     taps = choose_taps(model) if len({*map(scorer.unit, chosen)}) >= FEWEST_GROUPS else []
     network = KerasNetwork(feature_model(model, taps)) if taps else None
 
@@ -150,7 +145,7 @@ def fit_trust(calibration: Calibration[Any], scorer: Scorer[Any]) -> Trust:
             faulty[name].append((features(image), group))
     trust = Trust(limits=fit_limits(measured, len(groups), any_light=False))
     if network:
-        held = _spread(validation, count / 2)
+        held = evenly(validation, count / 2)
         unseen = Seen(np.array([features(views.read(each)[1]) for each in held]), np.array([*map(scorer.unit, held)]))
         if regions := fit_regions(_as_seen(sound), _as_seen(faulty), unseen):
             trust["usual"] = fit_usual(clean)
