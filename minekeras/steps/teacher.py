@@ -9,7 +9,7 @@ import numpy as np
 
 from minekeras.console import counted, say
 from minekeras.networks import dinov2
-from minekeras.networks.calls import KerasNetwork
+from minekeras.networks.calls import KerasNetwork, traced
 from minekeras.networks.layers import ANY_IMAGE
 from minekeras.networks.pretrained import folder_weights, hub_weights
 
@@ -34,14 +34,16 @@ class Teacher:
         patches, tokens = zip(*dinov2.vision_transformer(dinov2.standardised()(image), taps=taps), strict=True)
         model = keras.Model(image, [keras.ops.concatenate(list(each), axis=-1) for each in (patches, tokens)])
         fill_dinov2(model, options)
-        self._network = KerasNetwork(model)
+        # In two parts, so that only the convolution runs twice where a single image must run as a pair.
+        grid = model.get_layer("vit_patches").output
+        self._embed, self._attend = KerasNetwork(keras.Model(image, grid)), traced(keras.Model(grid, model.outputs))
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         """Of RGB images (N, H, W, 3): the patch features (N, H // 14, W // 14, C) and the class tokens (N, C).
 
         C holds 384 channels for each tapped block, in the order of `taps`.
         """
-        return self._network(images.astype(np.float32))
+        return [np.asarray(each) for each in self._attend(*self._embed(images.astype(np.float32)))]
 
 
 def until[T](deadline: float, items: Sequence[T], label: str, least: int = 1) -> Iterator[T]:
