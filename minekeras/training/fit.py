@@ -78,6 +78,11 @@ def _model(job: Job) -> keras.Model:
     return job.own.network if job.own and job.own.assembled else build_model(job.manifest, job.own and job.own.network)
 
 
+def _teacher(job: Job) -> Teacher | None:
+    options = job.manifest.settings.options
+    return Teacher(options, job.training.pipeline.teacher_taps) if options.get("teacher") else None
+
+
 def _validation_loss(job: Job, trained: TaskModel, stack: ExitStack) -> Callable[[], float]:
     pipeline = job.training.pipeline(trained, job.manifest, job.data.validation, job.run.path, training=False)
     batches = stack.enter_context(closing(pipeline)).epoch()
@@ -125,7 +130,7 @@ def _train(
         )
         stack.enter_context(closing(pipeline))
         loop = Loop(job.run, model, calibration.predictor.network, trained, pipeline, validate, job.workers)
-        if teacher and loop.progress < 1:
+        if loop.progress < 1 and (teacher := teacher or _teacher(job)):
             loop.consult(teacher)
         if trained.solved and not loop.state.step:
             trained.step.solve(pipeline.singles())
@@ -163,8 +168,7 @@ def fit(job: Job) -> None:
     precision = workers.share(choose_precision(manifest.settings.precision).encode()).decode()
     strategy = _strategy(workers, 1 if spec.model(manifest.model).solved else manifest.settings.batch_size)
     with workers.together():
-        options = manifest.settings.options  # A teacher is loaded first, as its weights may be out of reach.
-        teacher = Teacher(options, job.training.pipeline.teacher_taps) if options.get("teacher") else None
+        teacher = None if job.state.step else _teacher(job)  # Before any file is written, as it may be out of reach.
         model = _model(job)
         if workers.chief and not job.state.step:
             initialise(model, manifest)

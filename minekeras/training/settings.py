@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from minekeras.contracts.options import Option, checked_options
+from minekeras.contracts.options import TEACHER, WEIGHTS, Option, checked_options
 from minekeras.contracts.spec import NETWORK, RANDOM, TaskSpec
 from minekeras.errors import UserError
 from minekeras.runs.folder import find_run
@@ -140,7 +140,8 @@ def new_manifest(
     model = model or (parent.model if parent else "lite")
     if origin:  # It keeps what `create_model` was told, and what its run was trained with.
         kept = {name: value for name, value in vars(origin.settings).items() if name in _LENT}
-        kept |= {name: value for name, value in origin.settings.options.items() if name not in (NETWORK, OWN_LOSS)}
+        dropped = (NETWORK, OWN_LOSS, WEIGHTS.name, TEACHER.name) if origin.trained_on else (NETWORK, OWN_LOSS)
+        kept |= {name: value for name, value in origin.settings.options.items() if name not in dropped}
         given = ({} if given.get("recipe") else kept) | {k: v for k, v in given.items() if v is not None}
     settings = new_settings(spec, model, given, init, origin or parent)
     return Manifest(spec.name, model, [], {}, settings, seed, inherited=sorted(parent.trained_on) if parent else [])
