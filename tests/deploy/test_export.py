@@ -175,6 +175,7 @@ def unwatched(tmp_path_factory):
 @pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=pytest.mark.system)])
 def test_int8_is_judged_on_validation_and_never_opens_test(format, unwatched, patches, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("minekeras.deploy.exports.int8.TIMING_SECONDS", 0)
+    monkeypatch.setattr("minekeras.deploy.exports.int8.LEAST_GAIN", 0)
     data = shutil.copytree(patches, tmp_path / "data")
     save(data / "test" / "a class that the model lacks" / "0.png", scene(0)[0])
     exported = minekeras.export(unwatched, tmp_path / "out", format, int8=True, data=data)
@@ -182,6 +183,13 @@ def test_int8_is_judged_on_validation_and_never_opens_test(format, unwatched, pa
     assert (exported.int8["n"], exported.int8["score_after"]) == (scores["n"], scores["macro_f1"])
     assert file.stat().st_size < 0.45 * (unwatched / "model.onnx").stat().st_size
     assert "float32: macro_f1 1.0000" in capsys.readouterr().err
+
+
+def test_int8_that_gains_too_little_is_refused(unwatched, patches, tmp_path, monkeypatch):
+    monkeypatch.setattr("minekeras.deploy.exports.int8._milliseconds", lambda *_: [1.4, 1.0])
+    with pytest.raises(UserError, match=r"from 1\.40 to 1\.00 ms on this computer, which is under 1\.5 times"):
+        minekeras.export(unwatched, tmp_path / "out", int8=True, data=patches)
+    assert not (tmp_path / "out").exists()
 
 
 def test_int8_that_loses_a_point_is_refused_unless_kept(patches, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from minekeras.datasets.sample import Sample
 from minekeras.deploy.exports.formats import write_tflite
 from minekeras.deploy.exports.job import Feed, Job
 from minekeras.deploy.exports.novelty import Refit, refit
+from minekeras.deploy.exports.options import LEAST_GAIN
 from minekeras.deploy.exports.quantise import quantise_onnx
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
@@ -24,7 +26,7 @@ from minekeras.runs.manifest import NOVELTY
 
 POINT = 0.01  # Of a score from 0 to 1. Of a larger one, such as decibels, it is this share.
 CALIBRATION_SAMPLES, INPUTS_A_SAMPLE, CALIBRATION_VALUES = 64, 8, 2**26
-TIMING_SECONDS = 0.5
+TIMING_SECONDS, TURNS = 0.5, 5
 
 
 def _shapes(feed: Feed) -> tuple[tuple[int, ...], ...]:
@@ -98,8 +100,8 @@ class Trial:
         if not (self.feeds and self.validation):
             raise UserError(f"{self.data}: needs training and validation samples of the fixed shape {feed[0].shape}")
 
-    def measure(self, network: Engine, feed: Feed) -> dict[str, float]:
-        """The score on the validation samples, and the milliseconds that `feed` takes."""
+    def score(self, network: Engine) -> float:
+        """The task's main score on the validation samples."""
         task = self.source.task
         tallies = tally_all(self.scorer, self.validation, self.source.with_network(network).predict_sample)
         score = self.scorer.summarise(tallies)[task.spec.score]
@@ -107,7 +109,7 @@ class Trial:
             raise UserError(
                 f"{self.data}: its validation samples give no {task.spec.score}, so --int8 cannot be judged"
             )
-        return {"score": score, "ms": float(np.median(timings(lambda: network(*feed), TIMING_SECONDS)))}
+        return float(score)
 
     def refit(self, network: Engine) -> Refit | None:
         """The threshold of `novelty` for a graph in 8 bits, if it has that output."""
@@ -125,27 +127,34 @@ class Attempt(NamedTuple):
     fails: bool
     lost: float
     plan: str
-    after: dict[str, float]
+    score: float
     novelty: Refit | None
     content: bytes
 
 
 def _refusal(best: Attempt, name: str, before: float, allowed: float) -> str:
     if best.lost > allowed or not best.novelty:
-        return f"takes {name} from {before:.4f} to {best.after['score']:.4f}, a loss of over a point ({allowed:.2g})"
+        return f"takes {name} from {before:.4f} to {best.score:.4f}, a loss of over a point ({allowed:.2g})"
     return (
         f"spoils the trust check, which would pass {best.novelty.still_trusted:.0%} of sound images and refuse "
         f"{best.novelty.still_refused:.0%} of spoiled ones"
     )
 
 
+def _milliseconds(networks: Sequence[Engine], feed: Feed) -> list[float]:
+    """Each network's time. They take turns, so that a busy spell slows them alike."""
+    calls, seconds = [partial(network, *feed) for network in networks], TIMING_SECONDS / TURNS
+    turns = [[np.median(timings(call, seconds, 2)) for call in calls] for _ in range(TURNS)]
+    return list(np.min(turns, axis=0).tolist())
+
+
 def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
     """Replace the job's graph by one in 8 bits: a bold one if that loses little enough, or else a cautious one."""
     spec, lite = job.source.task.spec, job.export.format == "tflite"
     file = job.folder.tflite if lite else job.folder.onnx
-    before = trial.measure(open_network(job.folder, job.export), job.sample)
-    say(f"float32: {spec.score} {before['score']:.4f} on {len(trial.validation)} samples, {before['ms']:.2f} ms")
-    allowed, original, attempts = POINT * max(1, abs(before["score"])), file.read_bytes(), []
+    before = trial.score(exact := open_network(job.folder, job.export))
+    say(f"float32: {spec.score} {before:.4f} on {len(trial.validation)} samples")
+    allowed, original, attempts = POINT * max(1, abs(before)), file.read_bytes(), []
     for bold, plan in ((True, "bold"), (False, "cautious")):
         if lite:
             write_tflite(job, trial.feeds, bold)
@@ -154,11 +163,11 @@ def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
         else:
             continue
         network = open_network(job.folder, job.export)
-        after, novelty = trial.measure(network, job.sample), trial.refit(network)
-        say(f"int8, {plan}: {spec.score} {after['score']:.4f}, {after['ms']:.2f} ms")
+        after, novelty = trial.score(network), trial.refit(network)
+        say(f"int8, {plan}: {spec.score} {after:.4f}")
         if novelty:
             say(f"  still trusted: {novelty.still_trusted:.0%}; still refused: {novelty.still_refused:.0%}")
-        lost = (before["score"] - after["score"]) * (1 if spec.higher_is_better else -1)
+        lost = (before - after) * (1 if spec.higher_is_better else -1)
         fails = not (lost <= allowed and (novelty is None or novelty.holds))
         attempts.append(Attempt(fails, lost, plan, after, novelty, file.read_bytes()))
         if not fails:
@@ -169,18 +178,24 @@ def quantise(job: Job, trial: Trial, keep: bool) -> Mapping[str, Any]:
     if best.fails and not keep:
         raise UserError(
             f"{job.source.run.path}: nothing was exported, as --int8 "
-            f"{_refusal(best, spec.score, before['score'], allowed)}. Pass --keep to have it anyway"
+            f"{_refusal(best, spec.score, before, allowed)}. Pass --keep to have it anyway"
         )
     file.write_bytes(best.content)
-    if best.after["ms"] >= before["ms"]:
-        say("note: on this computer the int8 model is no faster")
+    slow, quick = _milliseconds([exact, open_network(job.folder, job.export)], job.sample)
+    gain = f"takes the network from {slow:.2f} to {quick:.2f} ms on this computer"
+    if slow < LEAST_GAIN * quick and not keep:
+        raise UserError(
+            f"{job.source.run.path}: nothing was exported, as --int8 {gain}, which is under {LEAST_GAIN} times as "
+            "fast. Export without --int8, or pass --keep for a smaller file or for another computer"
+        )
+    say(f"int8 {gain}")
     return {
         "score": spec.score,
         "n": len(trial.validation),
         "plan": best.plan,
-        "score_before": before["score"],
-        "score_after": best.after["score"],
-        "ms_before": before["ms"],
-        "ms_after": best.after["ms"],
+        "score_before": before,
+        "score_after": best.score,
+        "ms_before": slow,
+        "ms_after": quick,
         **({"novelty": best.novelty._asdict()} if best.novelty else {}),
     }
