@@ -43,12 +43,18 @@ def _preload_cuda() -> None:
         onnxruntime.preload_dlls()
 
 
+def _usual_threads() -> int:
+    """0 has ONNX Runtime choose, but it counts all cores even if the process is kept to some."""
+    allowed = os.process_cpu_count() or 1
+    return allowed if allowed < (os.cpu_count() or 1) else 0
+
+
 class OnnxNetwork(Engine):
     """An ONNX file, on a GPU if a provider is installed."""
 
     def __init__(self, path: Path, gpu: bool = True, threads: int = 0, edit: Callable[[bytes], bytes] = bytes) -> None:
         self._path, self._threads, self._edit, options = path, threads, edit, onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = threads or _usual_threads()
         options.log_severity_level = 4
         # Workers that go on spinning after a run would take the cores from decoding and post-processing.
         options.add_session_config_entry("session.force_spinning_stop", "1")
