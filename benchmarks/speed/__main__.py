@@ -21,6 +21,7 @@ from benchmarks.speed import tables
 from benchmarks.speed.calls import CPU_TIME
 from benchmarks.speed.cases import PLANS, Case
 from benchmarks.speed.interfaces import Contest, Figure, Side, Worker
+from minekeras.cli.main import use_onednn
 from minekeras.console import say
 
 PEERED = ("python", "cold", "folder", "http", "video", "monitor", "frames")
@@ -59,6 +60,7 @@ def prepare(contest: Contest, interfaces: Sequence[str]) -> dict[str, int]:
 
 def training(case: Case) -> Sequence[object]:
     """A task's row in the table of training."""
+    use_onednn()
     with ExitStack() as stack:
         command = [sys.executable, "-m", "benchmarks.speed.training", case.task, case.simulated]
         batch, rate, waiting, megabytes = Worker(stack, command).figures()

@@ -63,7 +63,7 @@ def _run(arguments: dict[str, Any]) -> int:
     return MISTAKE if facts.get("errors") else INTERRUPTED if facts.get("status") == "interrupted" else 0
 
 
-def _use_onednn() -> None:
+def use_onednn() -> None:
     """TensorFlow leaves oneDNN off on x86 CPUs without AVX-512, though it halves a training step there.
 
     Only the command turns it on. In a user's own process it would slow their calls on one image; see `networks.onednn`.
@@ -75,7 +75,7 @@ def _use_onednn() -> None:
 def _start(command: str) -> None:
     """Import a command into a process of its own. Modules are no garbage, so the collector need never look at them."""
     if command == "train":
-        _use_onednn()
+        use_onednn()
     gc.disable()
     try:
         getattr(minekeras, command)

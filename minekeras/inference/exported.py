@@ -12,7 +12,6 @@ from minekeras.console import muted_stderr, say
 from minekeras.errors import UserError
 from minekeras.inference.device import runner
 from minekeras.inference.engine import OnnxNetwork, memory_errors
-from minekeras.inference.pipe import PipedNetwork
 from minekeras.io.files import reading
 from minekeras.runs.fields import require
 from minekeras.runs.folder import RunFolder
@@ -111,6 +110,8 @@ class FixedNetwork(Engine):
 
 def _bundle(run: RunFolder, export: Export, python: str | None, engine: str | None) -> Engine:
     if python or engine:
+        from minekeras.inference.pipe import PipedNetwork
+
         return PipedNetwork(run.path, python or sys.executable, engine)
     if any((run.path / runner.FILES[name]).exists() for name in ("tensorrt", "tf-trt")):
         say(f"note: {run.path} has been built for TensorRT, which is used only with --python /usr/bin/python3")
