@@ -1,7 +1,10 @@
 """A Keras model as an ONNX file that gives the same numbers."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +38,31 @@ def rename_outputs(graph: onnx.ModelProto, tensors: Sequence[str]) -> onnx.Model
     return graph
 
 
+@contextmanager
+def _optimising_in_place() -> Iterator[None]:
+    """Or tf2onnx copies the graph and its weights before each optimiser's pass. It has no argument for this."""
+    name = "TF2ONNX_CATCH_ERRORS"
+    ours = name not in os.environ
+    os.environ.setdefault(name, "FALSE")
+    try:
+        yield
+    finally:
+        if ours:
+            os.environ.pop(name, None)
+
+
 def to_onnx(forward: Callable[..., Any], inputs: Sequence[tf.TensorSpec], outputs: Sequence[str]) -> onnx.ModelProto:
     """A `tf.function` that gives a list, as ONNX. It must be checked, as a graph comes even if an operator failed."""
     import tf2onnx
 
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    return rename_outputs(tf2onnx.convert.from_function(forward, inputs, opset=OPSET)[0], outputs)
+    convert = partial(tf2onnx.convert.from_function, forward, inputs, opset=OPSET)
+    try:
+        with _optimising_in_place():
+            graph = convert()[0]
+    except Exception:  # With its copies, tf2onnx leaves out an optimiser that fails. Any other error comes again.
+        graph = convert()[0]
+    return rename_outputs(graph, outputs)
 
 
 def answers(reference: Callable[..., list[Any]], feed: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
