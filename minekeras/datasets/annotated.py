@@ -23,7 +23,9 @@ SOURCES = "sources.json"  # In a generated data set: the hashes of the images th
 _NAME_FILES = (*CLASS_FILES, "obj.names", "classes.names", *YAML_NAMES)
 _NOT_LABELS = {*_NAME_FILES, *EXPORTED_CLASS_FILES, SOURCES, "notes.json"}
 _MASK_ENDING = re.compile(r"([_-](mask|label|gt|seg)|\.(jpe?g|png|bmp|tiff?))$")
-_NOT_IMAGES = re.compile(r"(?i)(label|mask|segmentation|annot|ann_dir)[^/]*/|[_-](mask|label|gt|seg)\.png$")
+_NOT_IMAGES = re.compile(
+    r"(?i)(label|mask|segmentation|annot|ann_dir)[^/]*/|[_-](mask|label|gt|seg)\.png$|^contact-sheet\.jpg$"
+)
 
 
 def _is_label(path: Path) -> bool:
@@ -183,7 +185,7 @@ def class_names(layout: Layout, parts: Iterable[Part]) -> tuple[dict[int, str], 
 
 
 def _in_no_split(layout: Layout, parts: list[Annotated]) -> list[Path]:
-    """The images that no split takes, and that are not named as masks or as unlabelled."""
+    """The images that no split takes, and that are not named as masks, as unlabelled, or as the sheet of `frames`."""
     taken = {
         path for each in parts for path in (chain(*each.images.values()) if each.by_folder else each.image_files())
     }

@@ -226,6 +226,7 @@ def test_a_test_image_never_trains(tmp_path):
 def test_images_in_no_split_are_named_unless_they_are_meant_as_unlabelled(tmp_path):
     days(tmp_path, "train: [images/day1, images/day2]\nval: images/day3")
     photo(tmp_path / "unlabelled/z.png")
+    photo(tmp_path / "contact-sheet.jpg")
     assert read("detect", tmp_path)[0].problems == [f"{tmp_path}: passed over 1 image in no split: images/day4/g.png"]
 
 
