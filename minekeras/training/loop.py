@@ -101,8 +101,10 @@ class Loop:
     def _relabel(self) -> None:
         """Make the present round's pseudo-labels. Every worker does, from the same weights."""
         with self.workers.together():
+            present = self.trained.get_weights()
             self.model.set_weights(self.state.labeller)
             self.pipeline.relabel(self.network, self.state.round, self._deadline(ROUND_TIME_SHARE))
+            self.model.set_weights(present)  # It shares a user's own layers with the copy that trains.
 
     def train(self, strategy: tf.distribute.Strategy) -> str:
         """Train until the budget is spent. Returns "finished", "interrupted" or "diverged"."""
