@@ -17,10 +17,10 @@ SPEC = TaskSpec(
     training=f"{_HERE}.training:TRAINING",
     score="iou",
     models={
-        **SEGMENT.models,
+        **{name: model for name, model in SEGMENT.models.items() if not model.training},
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
-            replace(SEGMENT.models["lite"].settings, learning_rate=4e-3),
+            replace(SEGMENT.models["lite"].settings, learning_rate=4e-3, options={}),
             (WIDTH,),
             training=f"{_HERE}.training:LITE",
         ),

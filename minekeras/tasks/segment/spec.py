@@ -33,13 +33,6 @@ SPEC = TaskSpec(
             (WIDTH, _ENCODER),
             pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
         ),
-        "dinov2": ModelSpec(
-            f"{_HERE}.models:dinov2",
-            _DINOV2,
-            (WIDTH,),
-            "DINOv2: Learning Robust Visual Features without Supervision",
-            training=f"{_HERE}.training:DINOV2",
-        ),
         "fullscale-unet": _published(
             "fullscale_unet",
             PAPER,
@@ -76,6 +69,13 @@ SPEC = TaskSpec(
             "swin_unet",
             "Swin-Unet: Unet-like Pure Transformer for Medical Image Segmentation",
             Option("window_size", int, "side of the attention windows, in tokens (default 7)", (2, 16)),
+        ),
+        "dinov2": ModelSpec(
+            f"{_HERE}.models:dinov2",
+            _DINOV2,
+            (WIDTH,),
+            "DINOv2: Learning Robust Visual Features without Supervision",
+            training=f"{_HERE}.training:DINOV2",
         ),
     },
     paper=Paper("enhance-and-segment", PAPER, f"{_HERE}.experiments:STUDY"),
