@@ -21,12 +21,17 @@ from minekeras.workflows.reproduce.jobs import paper_jobs
 from minekeras.workflows.reproduce.verdicts import declared
 
 PAGES = Path(__file__).parents[1] / "docs" / "papers"
+GUIDE = PAGES.parent / "reproduce.md"
 START, END = "<!-- Written by benchmarks/papers.py from here on. -->\n", "<!-- Up to here. -->\n"
 NUMBERS = ("paper_effect", "effect", "low", "high", "baseline")
 # By paper and by name: the arguments of `reproduce`, in which `data` names folders of DATA. The first set is the main.
 SETS: dict[str, dict[str, dict[str, Any]]] = {
-    "enhance-and-segment": {"lol-and-coal-gangue": {"data": {"enhance": "lol", "segment": "coal-gangue"}}},
-    "laser-rceau-net": {"simulated": {}, "cracks": {"data": {"laser": "cracks"}, "table": "1,2,3", "red": False}},
+    "enhance-and-segment": {
+        "lol": {"data": {"enhance": "lol"}, "table": "2,3"},
+        "simulated": {"table": "4,fig12,dark"},
+        "coal-gangue": {"data": {"segment": "coal-gangue"}, "table": "4,fig12,dark"},
+    },
+    "laser-rceau-net": {"cracks": {"data": {"laser": "cracks"}, "table": "1,2,3", "red": False}, "simulated": {}},
     "texture-clbp": {
         "coal-patches": {"data": {"texture": "coal-patches"}},
         "neu-det": {"data": {"texture": "neu-det"}},
@@ -118,10 +123,34 @@ def section(paper: str) -> str:
     return "\n\n".join(["", *parts, ""]).removeprefix("\n")
 
 
+def tally(paper: str) -> list[int]:
+    """How many claims are supported, contradicted, undecided and not run. Each counts on the first set that has it."""
+    first = {claim["claim"]: claim["verdict"] for claims in reversed(committed(paper).values()) for claim in claims}
+    counts = Counter(first.values())
+    return [counts["supported"], counts["contradicted"], counts["undecided"], len(not_run(paper))]
+
+
+def overview() -> str:
+    """The table of every paper's `tally`."""
+    counts = {f"[`{paper}`](papers/{paper}.md)": tally(paper) for paper in SETS}
+    counts["all"] = [*map(sum, zip(*counts.values(), strict=True))]
+    rows = [[name, *map(str, [sum(each), *each])] for name, each in counts.items()]
+    return f"\n{_table(['paper', 'claims', 'supported', 'contradicted', 'undecided', 'not run'], rows)}\n\n"
+
+
+def _with(path: Path, written: str) -> str:
+    before, rest = path.read_text(encoding="utf-8").split(START)
+    return before + START + written + END + rest.split(END)[1]
+
+
 def page(paper: str) -> str:
     """A paper's page, with its section of claims up to date."""
-    before, rest = (PAGES / f"{paper}.md").read_text(encoding="utf-8").split(START)
-    return before + START + section(paper) + END + rest.split(END)[1]
+    return _with(PAGES / f"{paper}.md", section(paper))
+
+
+def guide() -> str:
+    """`docs/reproduce.md`, with its overview up to date."""
+    return _with(GUIDE, overview())
 
 
 def run(paper: str, data: Path, out: Path, only: str | None, **options: Any) -> None:
@@ -143,6 +172,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int)
     if (given := parser.parse_args()).paper:
         run(**vars(given))
+    write_text(GUIDE, guide())
     for each in SETS:
         write_text(PAGES / f"{each}.md", page(each))
         every = [claim for claims in committed(each).values() for claim in claims] + not_run(each)

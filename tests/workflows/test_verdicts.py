@@ -111,3 +111,9 @@ def test_a_page_shows_its_committed_claims_and_those_follow_the_code_and_the_rul
             if row["verdict"] != "undecided":
                 assert row["verdict"] == verdict(row["low"], row["high"], row["paper_effect"])
                 assert int(row["seeds"]) >= 3 and row["scale"] != "smoke"
+
+
+def test_the_overview_counts_each_claim_once():
+    assert SCRIPT["guide"]() == SCRIPT["GUIDE"].read_text(encoding="utf-8")
+    for paper in papers():
+        assert sum(SCRIPT["tally"](paper)) == sum(len(job.experiment.claims) for job in paper_jobs(paper, "cpu"))

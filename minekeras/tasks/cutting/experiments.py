@@ -182,7 +182,9 @@ _RATE = {"resample": 50}
 STUDY = Study(
     {
         "smoke": Scale((12, 4), {"cutting": {**_RATE, "steps": 1, "width": 4, "batch_size": 8}}),
-        "cpu": Scale((120, 120), {"cutting": {**_RATE, "steps": 1000, "width": 16, "batch_size": 32}}),
+        "cpu": Scale(
+            (120, 120), {"cutting": {**_RATE, "steps": 600, "width": 16, "batch_size": 32, "learning_rate": 5e-3}}
+        ),
         "paper": Scale((800, 200), {"cutting": {**_RATE, "recipe": "paper"}}),
     },
     (

@@ -81,7 +81,7 @@ _OWN = {
 STUDY = Study(
     {
         "smoke": Scale((8, 2), {"enhance": {**_SMALL, "steps": 1, "width": 4, "crop": 32}}),
-        "cpu": Scale((100, 30), {"enhance": {**_SMALL, "steps": 800, "width": 8, "crop": 48}}, own=_OWN),
+        "cpu": Scale((100, 30), {"enhance": {**_SMALL, "steps": 600, "width": 8, "crop": 48}}, own=_OWN),
         "paper": Scale((1000, 500), {"enhance": {"recipe": "paper"}}),
     },
     (

@@ -96,13 +96,13 @@ _RIVAL_CLAIMS = tuple(
     for rival in list(MODELS)[:-1]
 )
 
-_SMALL = {"batch_size": 8, "micro_batch": 8, "learning_rate": 5e-3, "crop": 64, "precision": "float32"}
+_SMALL = {"batch_size": 4, "micro_batch": 4, "learning_rate": 1e-2, "crop": 48, "precision": "float32"}
 # With Swin's own 7, every crop would be padded to 224 pixels. DeepLab's own rates would reach past the crop.
 _OWN = {"swin-unet": {"window_size": 2}, "deeplabv3plus": {"dilation": 1}}
 STUDY = Study(
     {
         "smoke": Scale((8, 2), {"laser": {**_SMALL, "steps": 1, "width": 4, "size": 128}}, {"size": 128}, _OWN),
-        "cpu": Scale((120, 40), {"laser": {**_SMALL, "steps": 1200, "width": 8, "size": 384}}, {"size": 384}, _OWN),
+        "cpu": Scale((120, 40), {"laser": {**_SMALL, "steps": 600, "width": 8, "size": 240}}, {"size": 240}, _OWN),
         "paper": Scale((3406, 615), {"laser": {"recipe": "paper"}}),
     },
     (

@@ -137,12 +137,12 @@ def _scale(name: str, counts: tuple[int, int], options: dict[str, Any], **own: A
 
 
 # The attention's widest taps lie 64 pixels apart, so its crops must be larger than that.
-_SMALL = {"batch_size": 4, "micro_batch": 4, "learning_rate": 5e-3, "crop": 96, "dark": False, "precision": "float32"}
+_SMALL = {"batch_size": 3, "micro_batch": 3, "learning_rate": 5e-3, "crop": 96, "dark": False, "precision": "float32"}
 STUDY = Study(
     {
         "smoke": _scale("smoke", (8, 2), {**_SMALL, "steps": 1, "width": 4, "size": 64, "crop": 64}),
         "cpu": _scale(
-            "cpu", (100, 30), {**_SMALL, "steps": 800, "width": 8, "size": 128}, deeplabv3plus={"dilation": 1}
+            "cpu", (100, 60), {**_SMALL, "steps": 450, "width": 8, "size": 96}, deeplabv3plus={"dilation": 1}
         ),
         "paper": _scale("paper", (1000, 500), {"recipe": "paper"}),
     },
