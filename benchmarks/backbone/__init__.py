@@ -1,1 +1,1 @@
-"""How the backbones that ship in the package are distilled from DINOv2."""
+"""How the backbone that ships in the package is distilled from DINOv2."""

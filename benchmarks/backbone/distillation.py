@@ -1,98 +1,62 @@
-"""Students learn to predict the teacher's features of a clean view from a degraded one."""
+"""The student learns to tell the teacher's features of a clean tile from a degraded view of it."""
 
 import itertools
-import math
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
+import cv2
 import keras
 import numpy as np
-from keras import KerasTensor, layers, ops
+from keras import layers
 
-from benchmarks.backbone.views import STUDENT, TEACHER, Views
-from minekeras.networks.dinov2 import PATCH, WIDTH, load_dinov2, standardised, vision_transformer
+from benchmarks.backbone.targets import CHANNELS, GRID
+from benchmarks.backbone.tiles import SIDE
 from minekeras.networks.layers import PixelShuffle, PixelUnshuffle
+from minekeras.networks.training_layers import for_training
+from minekeras.steps.pipeline import stacked
+from minekeras.tasks.enhance.degrade import Lighting
+from minekeras.tasks.segment.augment import View, refocus, relight
+from minekeras.tasks.segment.front import exposure_gain
 
-GRID = TEACHER // PATCH
-TAPS = (5, 11)  # The middle block knows texture and edges, and the last one things.
-BATCH, RATE, WEIGHT_DECAY, EPOCH = 128, 5e-3, 0.05, 50
-
-
-class Student(NamedTuple):
-    """A task's network, and the layers whose outputs must each tell the teacher's features."""
-
-    model: keras.Model
-    taps: Sequence[str]
-    restores: bool = False  # Whether the last tap must also tell the clean pixels, so that it keeps fine detail.
+CROP, BATCH, RATE, DARK_SHARE = 160, 12, 1.5e-3, 0.25
+FROZEN = ("stem1", "stem2", "stem3")  # ImageNet taught them enough, and they are a third of a step's time.
+Example = tuple[np.ndarray, tuple[np.ndarray, ...]]
 
 
-def _with_heads(student: Student) -> keras.Model:
-    maps, outputs = [student.model.get_layer(name).output for name in student.taps], []
-    for x in maps:
-        x = PixelUnshuffle(x.shape[1] // GRID)(x) if x.shape[1] > GRID else x
-        outputs.append(layers.Dense(len(TAPS) * WIDTH)(layers.Dense(512, "relu")(x)))
-    if student.restores:
-        step = STUDENT // maps[-1].shape[1]
-        outputs.append(PixelShuffle(step)(layers.Dense(3 * step**2)(maps[-1])))
-    return keras.Model(student.model.input, outputs)
+def _with_heads(student: keras.Model) -> keras.Model:
+    """The features at strides 16 and 8, and the clean pixels at stride 2, so that the decoder keeps fine detail."""
+    coarse, fine = (student.get_layer(f"decoder{stride}_relu").output for stride in (16, 4))
+    features = [layers.Dense(CHANNELS)(layers.Dense(128, "relu")(x)) for x in (coarse, PixelUnshuffle(2)(fine))]
+    return keras.Model(student.input, [*features, PixelShuffle(2)(layers.Dense(12)(fine))])
 
 
-class Distillation(keras.Model):
-    """From tiles' numbers to each student's loss. The students share the teacher's pass, which is the cost."""
-
-    def __init__(self, tiles: np.ndarray, teacher: Mapping[str, np.ndarray], students: Mapping[str, Student]) -> None:
-        super().__init__()
-        image = keras.Input((TEACHER, TEACHER, 3))
-        self.teacher = keras.Model(image, [each[0] for each in vision_transformer(standardised()(image), taps=TAPS)])
-        load_dinov2(self.teacher, teacher)
-        self.teacher.trainable = False
-        self.views, self.students = Views(tiles), {name: _with_heads(each) for name, each in students.items()}
-        self.built = True
-
-    def call(self, numbers: KerasTensor, training: bool = False) -> dict[str, KerasTensor]:
-        large, clean, degraded = self.views(numbers)
-        features = ops.cast(ops.concatenate(self.teacher(large), -1), "float32")
-        mean, variance = ops.moments(features, (0, 1, 2))
-        features = ops.stop_gradient((features - mean) * ops.rsqrt(variance + 1e-6))
-
-        def error(guess: KerasTensor) -> KerasTensor:
-            step = GRID // guess.shape[1]
-            truth = ops.average_pool(features, step, step) if step else clean / 64 - 2
-            return ops.mean(ops.square(ops.cast(guess, "float32") - truth), (1, 2, 3))
-
-        return {
-            name: sum(map(error, keras.tree.flatten(student(degraded, training=training))))
-            for name, student in self.students.items()
-        }
+def _example(tile: np.ndarray, features: np.ndarray, rng: np.random.Generator) -> Example:
+    view, cell = View.random(tile.shape, np.empty(0), CROP, rng), SIDE // GRID
+    on_grid = View((view.centre + 0.5) / cell - 0.5, view.turn / cell, CROP)
+    clean = relight(view.sample(tile), rng)
+    image = refocus(clean, rng)
+    if rng.random() < DARK_SHARE:
+        image = Lighting.random(rng).darken(image, rng)
+        image = cv2.convertScaleAbs(image, alpha=exposure_gain(image.mean()))
+    pixels = cv2.resize(clean, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) / np.float32(64) - 2
+    targets = (on_grid.sample(features.astype(np.float32), stride) for stride in (16, 8))
+    return image.astype(np.float32), (*targets, pixels)
 
 
-class _Budget(keras.callbacks.Callback):
-    """A cosine schedule by the clock, which starts after the first epoch has compiled the step."""
+def distil(student: keras.Model, tiles: np.ndarray, features: np.ndarray, steps: int) -> None:
+    """Train the student in place."""
+    model, rng = _with_heads(student), np.random.default_rng(0)
+    live = for_training(model)
+    for layer in live.layers:
+        layer.trainable = not layer.name.startswith(FROZEN)
+    rate = keras.optimizers.schedules.CosineDecay(
+        0.0, steps - steps // 20, warmup_target=RATE, warmup_steps=steps // 20
+    )
+    live.compile(keras.optimizers.Adam(rate, epsilon=1e-8), ["mse"] * 3, [1, 1, 0.3], jit_compile=False)
 
-    def __init__(self, minutes: float) -> None:
-        super().__init__()
-        self.seconds, self.began = 60 * minutes, 0.0
+    def batches() -> Iterator[Example]:
+        for _ in itertools.count():
+            yield stacked([_example(tiles[i], features[i], rng) for i in rng.integers(len(tiles), size=BATCH)])
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.began = self.began or time.monotonic()
-        spent = min(1, (time.monotonic() - self.began) / self.seconds)
-        self.model.optimizer.learning_rate = RATE * min(1, (epoch + 2) / 6) * (1 + math.cos(math.pi * spent)) / 2
-        self.model.stop_training = spent == 1
-
-
-def distil(
-    tiles: np.ndarray, teacher: Mapping[str, np.ndarray], students: Mapping[str, Student], minutes: float
-) -> int:
-    """Train the students in place, and return the number of views that they saw."""
-    model, rng = Distillation(tiles, teacher, students), np.random.default_rng(0)
-    optimizer = keras.optimizers.AdamW(RATE / 6, WEIGHT_DECAY, beta_2=0.98, epsilon=1e-8)
-    optimizer.exclude_from_weight_decay([each for each in model.trainable_weights if len(each.shape) < 2])
-    model.compile(optimizer, dict.fromkeys(students, lambda _, loss: loss))
-
-    def batches() -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-        unused = dict.fromkeys(students, np.zeros(BATCH, np.float32))
-        return ((rng.integers(len(tiles), size=BATCH, dtype=np.int32), unused) for _ in itertools.count())
-
-    model.fit(batches(), epochs=10**6, steps_per_epoch=EPOCH, shuffle=False, verbose=2, callbacks=[_Budget(minutes)])
-    return int(optimizer.iterations.numpy()) * BATCH
+    live.fit(batches(), epochs=20, steps_per_epoch=steps // 20, shuffle=False, verbose=2)
+    live.trainable = True
+    model.set_weights(live.get_weights())

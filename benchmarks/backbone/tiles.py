@@ -10,14 +10,14 @@ from PIL import Image
 
 from minekeras.datasets.scenery import log_uniform, mining_face, smooth_noise
 
-SIDE = 320
+SIDE = 256
 # The folders of pictures, and the share of the tiles that each gives. `cut-outs` holds objects on transparency.
 SHARES = {"scenes": 0.4, "rooms": 0.3, "rock": 0.13, "coal": 0.12, "simulated": 0.05}
 
 
 def _part(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     least = min(picture.shape[:2])
-    side = round(log_uniform(rng, min(least, 0.7 * SIDE), least))
+    side = round(log_uniform(rng, min(least, 0.9 * SIDE), least))
     top, left = (rng.integers(each - side + 1) for each in picture.shape[:2])
     how = cv2.INTER_AREA if side > SIDE else cv2.INTER_CUBIC
     return cv2.resize(picture[top : top + side, left : left + side], (SIDE, SIDE), interpolation=how)
@@ -41,7 +41,7 @@ def _shapes(rng: np.random.Generator) -> np.ndarray:
 
 def _placed(cut_out: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     height, width = cut_out.shape[:2]
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 25), rng.uniform(0.45, 1.1))
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 25), rng.uniform(0.4, 0.9))
     matrix[:, 2] += rng.uniform(0.15, 0.85, 2) * SIDE - (width / 2, height / 2)
     return cv2.warpAffine(cut_out, matrix, (SIDE, SIDE))
 
