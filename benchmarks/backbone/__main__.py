@@ -16,7 +16,7 @@ from benchmarks.backbone.tiles import make_tiles
 from minekeras.networks.backbone import BACKBONES, save_backbone
 from minekeras.tasks.segment.models import lite, load_imagenet
 
-count, steps = map(int, sys.argv[3:] or (2000, 6000))
+count, steps = map(int, sys.argv[3:] or (1800, 5000))
 tiles, kept = make_tiles(Path(sys.argv[1]), count), Path(sys.argv[2]) / f"features-{count}.npy"
 if not kept.exists():
     np.save(kept, teacher_features(tiles))

@@ -29,7 +29,8 @@ class ModelSpec:
     training: str | None = None  # If not the task's.
     solved: bool = False  # It is fitted in one go, so a budget means nothing to it.
     pretrained: dict[str, str] = field(default_factory=dict)  # `--init NAME`: the function that loads those weights.
-    backbones: tuple[str, ...] = ()  # Without `--init`, it starts from the first of these that fits its width.
+    # The switches at which the package has first weights for it. They are the default, unless others are given.
+    backbone: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

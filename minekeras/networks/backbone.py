@@ -20,13 +20,8 @@ def save_backbone(model: keras.Model, path: Path) -> None:
     np.savez(path, allow_pickle=False, **{name: a.astype("f2" if a.ndim > 1 else "f4") for name, a in arrays.items()})
 
 
-def load_backbone(model: keras.Model, name: str) -> bool:
-    """Give a model the weights of the backbone `name`, if its width and switches are the backbone's. Says whether."""
-    variables = _shared(model)
-    with np.load(BACKBONES / f"{name}.npz") as stored:
-        arrays = dict(stored)
-    if {key: tuple(each.shape) for key, each in variables.items()} != {key: a.shape for key, a in arrays.items()}:
-        return False
-    for key, variable in variables.items():
-        variable.assign(arrays[key].astype(np.float32))
-    return True
+def load_backbone(model: keras.Model, task: str) -> None:
+    """Give a model the weights of its task's backbone."""
+    with np.load(BACKBONES / f"{task}.npz") as stored:
+        for name, variable in _shared(model).items():
+            variable.assign(stored[name].astype(np.float32))

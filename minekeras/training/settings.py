@@ -64,7 +64,8 @@ def new_settings(
         recipe = replace(recipe, **NO_BUDGET)
     if spec.model(model).solved:
         general |= {**NO_BUDGET, "epochs": 1, "precision": "float32"}
-    lent = parent.settings.switches if parent else {}
+    backbone = spec.model(model).backbone
+    lent = parent.settings.switches if parent else backbone if switches.items() <= backbone.items() else {}
     return replace(
         recipe,
         **general,

@@ -80,3 +80,17 @@ def refocus(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Soften or sharpen half of the images, as another lens or camera would."""
     amount = rng.uniform(-0.7, 0.7) * (rng.random() < 0.5)
     return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 0), -amount, 0) if amount else image
+
+
+def recapture(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As another camera would store it: perhaps at a lower resolution, with sensor noise, or compressed."""
+    if rng.random() < 0.2:
+        size, scale = image.shape[1::-1], rng.uniform(0.5, 0.95)
+        image = cv2.resize(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), size)
+    if rng.random() < 0.12:  # A monochrome camera's noise is the same in all channels.
+        noise = rng.standard_normal((*image.shape[:2], rng.choice((1, 3))), np.float32)
+        image = cv2.convertScaleAbs(np.maximum(image + noise * np.float32(rng.uniform(2, 18)), 0))
+    if rng.random() < 0.2:
+        stored = cv2.imencode(".jpg", image[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 90))))[1]
+        image = np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR_RGB))
+    return image

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from minekeras.imaging.scaling import resize, working_size
 from minekeras.tasks.enhance.degrade import Lighting
-from minekeras.tasks.segment.augment import View, add_noise, anchors, refocus, relight
+from minekeras.tasks.segment.augment import View, add_noise, anchors, recapture, refocus, relight
 from minekeras.tasks.segment.crops import CropPipeline
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.front import exposure_gain
@@ -68,7 +68,10 @@ class SegmentPipeline(CropPipeline[LabelledImage]):
         """One view of a frame in another light, and its labels."""
         crop, labels = view.sample(frame), view.sample(mask, self.stride, cv2.INTER_NEAREST)
         image = relight(refocus(crop, rng), rng)
-        image = Lighting.random(rng).darken(image, rng) if dark else image
+        if dark:
+            image = Lighting.random(rng).darken(image, rng)
+        elif self.options.get("recapture"):
+            image = recapture(image, rng)
         if (level := self.options.get("noise")) and rng.random() < 0.5:
             image = add_noise(image, rng, level)
         if self.manifest.preprocessing["exposure"]:  # The frame would have changed as its crop did.

@@ -8,7 +8,12 @@ from minekeras.runs.manifest import Settings
 from minekeras.tasks.enhance.spec import PAPER
 
 _HERE = "minekeras.tasks.segment"
-_ENCODER = Option("encoder", str, "'mobilenet' gains more from --init imagenet", choices=("plain", "mobilenet"))
+_ENCODER = Option(
+    "encoder",
+    str,
+    "default: 'mobilenet-full', which is pretrained, or at another --width 'plain'",
+    choices=("plain", "mobilenet", "mobilenet-full"),
+)
 _INTERFACE = Option("interface", list, "the two classes whose boundary is the interface")
 
 _LITE = Settings(batch_size=8, learning_rate=3e-3, minutes=10, weight_decay=0.05, precision="auto")
@@ -29,9 +34,10 @@ SPEC = TaskSpec(
     models={
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
-            replace(_LITE, options={"average": True}),
+            replace(_LITE, options={"average": True, "recapture": True}),
             (WIDTH, _ENCODER),
             pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
+            backbone={"width": 32, "encoder": "mobilenet-full"},
         ),
         "fullscale-unet": _published(
             "fullscale_unet",
@@ -95,6 +101,7 @@ SPEC = TaskSpec(
         _INTERFACE,
         CROP,
         Option("dark", bool, "darken a share of the training crops and add noise (default on)"),
+        Option("recapture", bool, "rescale, compress or add noise to some training crops (default on for lite)"),
         Option("noise", float, "add Gaussian and impulse noise of this level to half of the training crops", (0, 0.5)),
         Option("exposure", bool, "lift dark frames by one gain in the graph (default: with --dark and no --enhancer)"),
         Option("enhancer", str, "an enhance model to put in front of the segmenter", is_path=True),
