@@ -12,7 +12,7 @@ from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.front import exposure_gain
 from minekeras.tasks.segment.predictor import resize_mask
 
-DARK_SHARE = 0.35
+DARK_SHARE = 0.2
 DARK_VERSIONS = 3  # Of each frame, behind an enhancer.
 
 
