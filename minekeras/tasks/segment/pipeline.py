@@ -12,7 +12,8 @@ from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.front import exposure_gain
 from minekeras.tasks.segment.predictor import resize_mask
 
-DARK_SHARE = 0.2
+DARK_SHARE = 0.35
+LITE_DARK_SHARE = 0.2  # Its backbone has seen the dark, and its budget is short.
 DARK_VERSIONS = 3  # Of each frame, behind an enhancer.
 
 
@@ -49,7 +50,8 @@ class SegmentPipeline(CropPipeline[LabelledImage]):
 
     def is_dark(self, rng: np.random.Generator) -> bool:
         """Whether the next crop is darkened."""
-        return bool(self.options.get("dark", True) and rng.random() < DARK_SHARE)
+        share = LITE_DARK_SHARE if self.manifest.model == "lite" else DARK_SHARE
+        return bool(self.options.get("dark", True) and rng.random() < share)
 
     def version(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
         """A frame, its mask and its aims, and whether its crop is still to be darkened."""
