@@ -136,6 +136,7 @@ def make_parser(only: str | None = None, wanted: str | None = None) -> argparse.
     if sub := command("evaluate", "score against labelled data", model=f"{_LOADABLE}; with --predictions, a task"):
         sub.add_argument("data", metavar="DATA")
         sub.add_argument("--predictions", metavar="DIR", help="score the results in this folder instead of a model")
+        _add_output(sub, "--out", "also write DIR/index.html, which explains the scores and shows where it fails")
 
     if sub := command("compare", "score several models side by side", model=_LOADABLE, many=True):
         sub.add_argument("data", metavar="DATA")

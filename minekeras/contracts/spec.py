@@ -1,9 +1,11 @@
 """Plain descriptions of tasks, models and options, from which the command line and the tests are made."""
 
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from minekeras.contracts.glossary import Glossary
 from minekeras.contracts.options import WIDTH, Option
 from minekeras.errors import UserError
 from minekeras.runs.manifest import Settings
@@ -85,6 +87,11 @@ class TaskSpec:
         """Import the training half for this model."""
         training: Training = resolve_name(self.model(model).training or self.training)
         return training
+
+    def glossary(self) -> Glossary:
+        """What its scores mean, from the `glossary.py` beside its runtime half if there is one."""
+        module = f"{self.runtime.partition(':')[0].rpartition('.')[0]}.glossary"
+        return resolve_name(f"{module}:GLOSSARY") if find_spec(module) else Glossary()
 
     def task(self) -> Task[Any]:
         """Import the task's runtime half."""

@@ -39,6 +39,10 @@ class Scorer[S: Sample](ABC):
         """
         return (tally, 1, 1) if result.trusted else (None, 0, 1)
 
+    def baseline(self, samples: Sequence[S], tallies: Sequence[Any]) -> list[Any] | None:
+        """The tallies of an answer that needs no model, to judge a model's `tallies` of these samples by."""
+        return None
+
     def unit(self, sample: S) -> str:
         """Samples of one unit are not independent, so the bootstrap draws them together."""
         return sample.name

@@ -16,6 +16,8 @@ from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
 from minekeras.inference.loading import load
 from minekeras.io.files import PathLike
+from minekeras.io.outputs import output_folder
+from minekeras.runs.folder import find_run
 from minekeras.runs.manifest import Manifest
 from minekeras.scores.bootstrap import interval
 from minekeras.tasks import task_spec
@@ -101,13 +103,22 @@ def unseen_samples(dataset: Dataset[Any], manifest: Manifest | None) -> list[Sam
     return samples
 
 
-def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = None, **options: Any) -> dict[str, Any]:
+def evaluate(
+    model: PathLike,
+    data: PathLike,
+    predictions: PathLike | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
     """Score on `test/`, else `val/`, else all of `data`, leaving out whatever the model was trained on.
 
     Args:
         model: A run folder, an export, or the name of a starter. With `predictions`, the name of a task.
         data: A labelled data set.
         predictions: A folder of results, from `predict` or another tool, to score in place of a model.
+        out: A folder for `index.html`, which explains the scores and shows the samples on which it fails.
+        force: Write into `out` even if it is not empty.
         **options: The flags of `predict` that belong to the task or the engine, such as `trust_check=False`.
 
     Returns:
@@ -121,6 +132,15 @@ def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = Non
         >>> scores["n"], scores["psnr"] > 10
         (2, True)
     """
+    if out is None:
+        return _evaluate(model, data, predictions, None, options)
+    with output_folder(out, force, [Path(data), find_run(model).path if predictions is None else Path(predictions)]):
+        return _evaluate(model, data, predictions, Path(out, "index.html"), options)
+
+
+def _evaluate(
+    model: PathLike, data: PathLike, predictions: PathLike | None, page: Path | None, options: dict[str, Any]
+) -> dict[str, Any]:
     manifest = None
     if predictions is None:
         loaded = load(model, **options)
@@ -140,7 +160,7 @@ def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = Non
     scorer = task.scorer(dataset, options, manifest)
     result_of = loaded.predict_sample if predictions is None else scorer.stored_results(Path(predictions))
     scored, score = score_all(scorer, samples, result_of), task.spec.score
-    return {
+    scores = {
         "task": task.spec.name,
         "split": split,
         "n": len(samples),
@@ -150,3 +170,10 @@ def evaluate(model: PathLike, data: PathLike, predictions: PathLike | None = Non
         **(trust_scores(scorer, scored, score) if manifest and loaded.takes and loaded.checks_trust else {}),
         "problems": dataset.problems,
     }
+    if page:
+        from minekeras.inference.report.assessment import Assessment
+        from minekeras.inference.report.sections import write_evaluation
+
+        found = Assessment(task.spec, scorer, samples, scored, scores, result_of)
+        write_evaluation(page, f"{Path(predictions or model).resolve().name} on {dataset.root.resolve().name}", found)
+    return scores

@@ -6,24 +6,27 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from minekeras.imaging.overlays import Legend
+from minekeras.imaging.palette import NAMED_COLOURS
 from minekeras.imaging.scaling import shrink
 from minekeras.imaging.tags import wide_font
+from minekeras.io.classes import hex_colour
 from minekeras.io.images import encode_image
 from minekeras.io.writing import write_text
+from minekeras.reports.style import STYLE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em; color: #222 }
-table { border-collapse: collapse } td, th { border-bottom: 1px solid #ddd; padding: .2em 1.5em .2em 0 }
-th { text-align: left; font-weight: 600; vertical-align: top } figure { margin: 1em 0 } img { max-width: 100% }
-figcaption { color: #555 }
-"""
+HEAD = (
+    '<!doctype html><html lang="en"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
+)
+_WIDE = 800  # Pixels. On a phone, a wider picture scrolls, or its text could not be read.
 
 
 def plain(value: Any) -> str:
@@ -38,9 +41,14 @@ def plain(value: Any) -> str:
     return "-" if value is None else str(value)
 
 
-def heading(text: str) -> str:
+def counted(count: int, noun: str) -> str:
+    """As in "1 sample" and "1,200 samples"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def heading(text: str, level: int = 2) -> str:
     """A section heading."""
-    return f"<h2>{escape(text)}</h2>"
+    return f"<h{level}>{escape(text)}</h{level}>"
 
 
 def paragraph(text: str) -> str:
@@ -53,25 +61,78 @@ def link(target: str, text: str) -> str:
     return f'<p><a href="{escape(target)}">{escape(text)}</a></p>'
 
 
+def code(text: str) -> str:
+    """Something to copy."""
+    return f"<pre>{escape(text)}</pre>"
+
+
+def steps(advice: Iterable[tuple[str, str]]) -> str:
+    """A list of things to do, each with its command or ""."""
+    return f"<ul>{''.join(f'<li>{escape(text)}{command and code(command)}</li>' for text, command in advice)}</ul>"
+
+
+def box(title: str, lines: Iterable[str], good: bool | None = None) -> str:
+    """A finding that stands out. Its edge says whether it is good news."""
+    kind = {True: " good", False: " bad", None: ""}[good]
+    return f'<div class="box{kind}"><strong>{escape(title)}</strong>{"".join(map(paragraph, lines))}</div>'
+
+
+def folded(title: str, *parts: str) -> str:
+    """Parts that show when the reader asks."""
+    return f"<details><summary>{escape(title)}</summary>{''.join(parts)}</details>"
+
+
+def _cells(values: Iterable[Any], tag: str = "td") -> str:
+    return "".join(f"<{tag}>{escape(plain(value))}</{tag}>" for value in values)
+
+
 def table(facts: Mapping[str, Any]) -> str:
     """Names beside their values."""
-    rows = "".join(f"<tr><th>{escape(key)}</th><td>{escape(plain(value))}</td></tr>" for key, value in facts.items())
+    rows = "".join(f"<tr>{_cells([key], 'th')}{_cells([value])}</tr>" for key, value in facts.items())
     return f"<table>{rows}</table>"
 
 
 def grid(rows: Sequence[Mapping[str, Any]]) -> str:
     """Rows under the names of their columns."""
     names = list({name: None for row in rows for name in row})
-    head = "".join(f"<th>{escape(name)}</th>" for name in names)
-    body = ("".join(f"<td>{escape(plain(row.get(name)))}</td>" for name in names) for row in rows)
-    return f"<table><tr>{head}</tr>{''.join(f'<tr>{cells}</tr>' for cells in body)}</table>"
+    body = "".join(f"<tr>{_cells(row.get(name) for name in names)}</tr>" for row in rows)
+    return f'<div class="scroll"><table><tr>{_cells(names, "th")}</tr>{body}</table></div>'
+
+
+def score_table(columns: Sequence[str], rows: Iterable[tuple[str, str, Sequence[float | None]]]) -> str:
+    """For each score its name and its values, above the sentence that explains it."""
+    body = "".join(
+        f"<tr>{_cells([name], 'th')}{_cells(map(rounded, values))}</tr>"
+        + (sentence and f'<tr class="note"><td colspan="{len(columns)}"><small>{escape(sentence)}</small></td></tr>')
+        for name, sentence, values in rows
+    )
+    return f'<div class="scroll"><table class="scores"><tr>{_cells(columns, "th")}</tr>{body}</table></div>'
+
+
+def rounded(value: float | None) -> str:
+    """A score with the digits that matter."""
+    if value is None or isinstance(value, int):
+        return plain(value)
+    return f"{value:.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
+
+
+def swatches(legend: Legend) -> str:
+    """Names beside their colours."""
+    mark = '<span class="key"><svg class="swatch"><rect width="99" height="99" fill="{}"/></svg>{}</span>'
+    return f"<p>{''.join(mark.format(hex_colour(*key.colour), escape(key.name)) for key in legend)}</p>" * bool(legend)
 
 
 def picture(image: np.ndarray, caption: str) -> str:
     """An RGB array with its caption."""
-    data = base64.b64encode(encode_image(shrink(image, 1400), ".jpg")).decode()
-    text = escape(caption)
-    return f'<figure><img src="data:image/jpeg;base64,{data}" alt="{text}"><figcaption>{text}</figcaption></figure>'
+    data, text = base64.b64encode(encode_image(shrink(image, 1400), ".jpg")).decode(), escape(caption)
+    shown = f'<img src="data:image/jpeg;base64,{data}" alt="{text}">'
+    shown = f'<div class="scroll">{shown}</div>' if image.shape[1] > _WIDE else shown
+    return f"<figure>{shown}<figcaption>{text}</figcaption></figure>"
+
+
+def gallery(pictures: Iterable[tuple[np.ndarray, str]], kind: Literal["panels", "plots", "small"] = "panels") -> str:
+    """Pictures with their captions, side by side as far as there is room."""
+    return f'<div class="row {kind}">{"".join(picture(*each) for each in pictures)}</div>'
 
 
 def render(figure: Figure) -> np.ndarray:
@@ -95,13 +156,20 @@ def curves(x_label: str, x: Sequence[float], series: Mapping[str, Sequence[float
     return render(figure)
 
 
-def lines(x_label: str, y_label: str, series: Mapping[str, tuple[Any, Any]], title: str = "") -> np.ndarray:
-    """One plot with a named line for each pair of x and y values."""
+def lines(
+    x_label: str, y_label: str, series: Mapping[str, tuple[Any, Any]], title: str = "", legend: Legend = ()
+) -> np.ndarray:
+    """One plot with a named line for each pair of x and y values, in its colour if the legend has one."""
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     figure = Figure(figsize=(9, 4), dpi=100, layout="constrained")
     axes = figure.subplots()
-    drawn = [axes.plot(x, y, marker="." if len(x) < 30 else "")[0] for x, y in series.values()]
+    axes.set_prop_cycle(
+        cycler(linestyle=["-", "--", ":"]) * cycler(color=[hex_colour(*c) for c in NAMED_COLOURS.values()])
+    )
+    colours = {key.name: hex_colour(*key.colour) for key in legend}
+    drawn = [axes.plot(x, y, marker="." * (len(x) < 30), color=colours.get(n))[0] for n, (x, y) in series.items()]
     axes.set(xlabel=x_label, ylabel=y_label, title=title)
     axes.grid(alpha=0.3)
     for text in figure.legend(drawn[:20], list(series)[:20], loc="outside right upper").get_texts():
@@ -124,8 +192,12 @@ def dots(label: str, names: Sequence[str], series: Mapping[str, tuple[Any, Any]]
     return render(figure)
 
 
-def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
-    """Write a page of the parts that the functions above return."""
+def page(title: str, parts: Iterable[str]) -> str:
+    """A page of the parts that the functions above return."""
     name = escape(title)
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{name}</title><style>{_STYLE}</style>'
-    write_text(path, "\n".join([head, f"<h1>{name}</h1>", *parts, "</html>\n"]))
+    return "\n".join([f"{HEAD}<title>{name}</title><style>{STYLE}</style>", f"<h1>{name}</h1>", *parts, "</html>\n"])
+
+
+def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
+    """Write a `page`."""
+    write_text(path, page(title, parts))

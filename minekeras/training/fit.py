@@ -18,6 +18,7 @@ from minekeras.contracts.spec import NETWORK
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.loading import load
+from minekeras.inference.report.sections import SHOWN
 from minekeras.io.writing import atomic
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
@@ -32,7 +33,7 @@ from minekeras.training.hardware import choose_precision, device_name, local_str
 from minekeras.training.job import CHECKPOINTS, TENSORBOARD, Job
 from minekeras.training.loop import Loop
 from minekeras.training.models import build_model, initialise, load_model, save_model
-from minekeras.training.report import SHOWN, write_report
+from minekeras.training.report import write_report
 from minekeras.training.settings import without_folders
 from minekeras.training.state import State
 from minekeras.training.task_model import TaskModel

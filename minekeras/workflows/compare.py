@@ -1,7 +1,7 @@
 """`compare`: several models of one task on the same samples, with what chance alone could explain."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +19,8 @@ from minekeras.datasets.sample import Sample
 from minekeras.errors import UserError
 from minekeras.inference.evaluation import by_unit, scored_split, tally_all, unseen_samples
 from minekeras.inference.loading import load
+from minekeras.inference.report.assessment import FEW, baseline_scores
+from minekeras.inference.report.sections import example
 from minekeras.inference.timing import timings
 from minekeras.io.files import PathLike
 from minekeras.io.outputs import output_folder
@@ -27,6 +29,14 @@ from minekeras.scores.bootstrap import interval, paired_interval
 
 MAX_MODELS, SHOWN = 20, 5
 _ROUNDS = 3  # Of timing, in turns, so that a busy moment does not fall on one model.
+_ADVICE = (
+    ("Where the samples cannot tell two models apart, take the faster one, or label more samples.", ""),
+    (
+        "Intervals leave out the luck of a training run. To compare two designs, train each with several seeds.",
+        "",
+    ),
+    ("See where the model of your choice fails:", "minekeras evaluate MODEL DATA --out scores"),
+)
 
 
 @dataclass(frozen=True)
@@ -150,14 +160,56 @@ def _widest_gaps(entries: Sequence[_Entry]) -> dict[int, list[float]]:
     return {int(i): scores[:, i].tolist() for i in np.argsort(-gaps, kind="stable")[:SHOWN] if gaps[i] > 0}
 
 
-def _write_page(path: Path, found: Comparison, entries: Sequence[_Entry], places: Iterable[int]) -> None:
-    parts = [found._repr_html_()]
-    for place in places:
-        parts.append(pages.heading(entries[0].samples[place].name))
-        for entry in entries:
-            sample = entry.samples[place]
-            image, legend = entry.scorer.picture(sample, entry.predictor.predict_sample(sample).raw)
-            parts.append(pages.picture(image, f"{entry.name}. {legend}"))
+def _finding(found: Comparison, best: str, title: str) -> tuple[str, list[str]]:
+    """Whether the model with the best score is better than chance could explain, and how it stands to each other."""
+    lines, level = [], []
+    for pair in (pair for pair in found.differences if best in (pair["of"], pair["against"])):
+        other, spread = pair["against" if pair["of"] == best else "of"], pair["interval"]
+        level += [other] * (pair["better"] != best)
+        if pair["difference"] is not None:
+            said = f"{best} leads {other} by {pages.rounded(abs(pair['difference']))} in {title}"
+            sign = -1 if pair["difference"] < 0 else 1
+            ends = " to ".join(map(pages.rounded, sorted(sign * end + 0.0 for end in spread or ())))
+            lines.append(f"{said} (95% interval: {ends})." if ends else f"{said}.")
+    if level:
+        return f"These samples cannot tell {best} from {', '.join(level)}.", lines
+    return f"{best} is the {'best' if found.models[2:] else 'better one'} on these samples.", lines
+
+
+def _write_page(path: Path, found: Comparison, entries: Sequence[_Entry], gaps: Mapping[int, Sequence[float]]) -> None:
+    first, spec = entries[0], entries[0].predictor.task.spec
+    glossary, base = spec.glossary(), baseline_scores(first.scorer, first.samples, first.tallies)
+    title, sign = glossary.meaning(spec.score).title, 1 if spec.higher_is_better else -1
+    best = max(found.models, key=lambda row: -np.inf if row[spec.score] is None else sign * row[spec.score])
+    headline, lines = _finding(found, best["name"], title)
+    lines.append(f"All were scored on the same {pages.counted(found.n, 'sample')}, on which none was trained.")
+    if (floor := base.get(spec.score)) is not None and best[spec.score] is not None:
+        own = f"{best['name']} gets {pages.rounded(best[spec.score])}"
+        lines.append(f"{own}. The baseline, which {glossary.baseline}, gets {pages.rounded(floor)}.")
+    if 1 < len(first.units) < FEW:
+        headline = "Too few samples to tell."
+    if picked := [row["name"] for row in found.models if row["used_to_pick_checkpoint"]]:
+        lines.append(f"Some of the samples picked the checkpoint of {', '.join(picked)}, which flatters its score.")
+
+    columns = {name: glossary.meaning(name) for name, value in found.models[0].items() if isinstance(value, float)}
+    rows = (
+        (meaning.title, meaning.sentence, [*(row.get(name) for row in found.models), base.get(name)])
+        for name, meaning in columns.items()
+    )
+    parts = [
+        pages.heading("Which is better?"),
+        pages.box(headline, lines),
+        pages.score_table(["Score", *(entry.name for entry in entries), "Baseline"], rows),
+        pages.folded("Each pair's difference", pages.grid(found.differences)),
+        pages.heading("What next?"),
+        pages.steps(_ADVICE),
+        *[pages.heading("Where do they differ most?")] * bool(gaps),
+    ]
+    for place, scores in gaps.items():
+        parts.append(pages.heading(first.samples[place].name, 3))
+        for entry, score in zip(entries, scores, strict=True):
+            sample, said = entry.samples[place], f"{entry.name}: {title} {pages.rounded(score)}"
+            parts.append(example(entry.scorer, glossary, sample, entry.predictor.predict_sample(sample), said))
     pages.write_page(path, f"{found.task}: comparison", parts)
 
 
@@ -169,7 +221,7 @@ def compare(
     Args:
         models: Two or more run folders, exports or starters.
         data: A labelled data set. Its `test/` is scored, else its `val/`, else all of it.
-        out: A folder for `index.html`, which adds pictures of the samples on which the models differ most.
+        out: A folder for `index.html`, which says which is better and shows the samples on which the models differ most.
         force: Write into `out` even if it is not empty.
         **options: The flags of `evaluate`, for all models.
 

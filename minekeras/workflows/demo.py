@@ -8,10 +8,11 @@ import numpy as np
 from minekeras.console import say
 from minekeras.contracts.predictor import Predictor
 from minekeras.contracts.scanning import scan
-from minekeras.imaging.scaling import side_by_side
-from minekeras.inference.evaluation import tally_all
+from minekeras.inference.evaluation import score_all
 from minekeras.inference.files import predict
 from minekeras.inference.loading import load
+from minekeras.inference.report.assessment import Assessment
+from minekeras.inference.report.sections import scored_examples
 from minekeras.io.files import PathLike
 from minekeras.io.images import to_image
 from minekeras.io.outputs import output_folder
@@ -19,34 +20,46 @@ from minekeras.reports import pages
 from minekeras.training.run import train
 from minekeras.workflows.datasets import simulate
 
-TRAINING_SAMPLES, NEW_SAMPLES, SHOWN = 80, 6, 2
+TRAINING_SAMPLES, NEW_SAMPLES = 80, 6
 TRAINING: dict[str, Any] = {"steps": 500, "minutes": 0.6, "width": 16, "size": 256, "crop": 128, "dark": False}
+_NEXT = (
+    ("Try the starters on your own pictures, in a browser:", "minekeras serve enhance laser segment texture"),
+    ("Pick frames of your own video to label:", "minekeras frames VIDEO --count 20 --out round1"),
+    ("Train on them, and open the run's report.html:", "minekeras-train segment round1 --out runs/round1"),
+)
 
 
 def _show(model: Predictor[Any], new: Path, out: Path, force: bool) -> list[str]:
-    """Predict a simulated data set into `out`, and give its score and its best pictures."""
-    dataset, name = scan(model.task, new, {}, manifest=model.manifest), model.task.spec.score
+    """Predict a simulated data set into `out`, and give its scores, a typical frame and the weakest."""
+    dataset, spec = scan(model.task, new, {}, manifest=model.manifest), model.task.spec
     samples, scorer = dataset.splits["all"], model.task.validator(dataset, model.manifest)
-    tallies = tally_all(scorer, samples, model.predict_sample)
-    best = np.argsort([-(scorer.summarise([tally])[name] or 0) for tally in tallies])[:SHOWN]
+    scored = score_all(scorer, samples, model.predict_sample)
+    scores = scorer.summarise([each.tally for each in scored])
+    found = Assessment(spec, scorer, samples, scored, scores, model.predict_sample)
     predict(model.run.path, [new / sample.name for sample in samples], out, force)
     return [
-        pages.paragraph(
-            f"Its {name} is {scorer.summarise(tallies)[name]:.3g} on {len(samples)} new frames. These are the best two."
-        ),
-        *(pages.picture(*scorer.picture(samples[i], model.predict_sample(samples[i]).raw)) for i in best),
+        *map(pages.paragraph, [*found.sentences(), f"{found.main.title}: {found.main.sentence}"]),
+        *scored_examples(found, "A typical frame", [found.ranked[len(found.ranked) // 2]]),
+        *scored_examples(found, f"The weakest of {len(found.ranked)}", found.ranked[:1]),
     ]
 
 
 def _refusals(model: Predictor[Any], image: np.ndarray) -> str:
-    """A frame as it is, in dust, and with the lamp off."""
-    frames = image, (0.15 * image + 130).astype(np.uint8), image // 100
-    drawn = [model.predict(frame).draw(frame) for frame in frames]
-    return pages.picture(side_by_side(*drawn), "One frame as it is, in heavy dust, and with the lamp off.")
+    frames = {"As it is": image, "In dust": (0.15 * image + 130).astype(np.uint8), "With the lamp off": image // 100}
+    results = ((model.predict(frame), frame, name) for name, frame in frames.items())
+    return pages.gallery((each.draw(frame), f"{name}. {each.reason or 'Trusted'}") for each, frame, name in results)
 
 
 def _parts(folder: Path, force: bool) -> list[str]:
-    parts = [pages.paragraph("All frames here are simulated, so the scores say nothing of a real mine.")]
+    about = (
+        "Two starter models ran, and a third was trained. Below are their scores, and where each did worst.",
+        "All frames here are simulated, so the scores say nothing of a real mine.",
+    )
+    parts = [
+        pages.box("minekeras works on this computer.", about, True),
+        pages.heading("What next?"),
+        pages.steps(_NEXT),
+    ]
     for task, title, options in (
         ("enhance", "Brighten dark frames", {}),
         ("laser", "Find laser beams", {"size": 1228}),

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from minekeras.contracts.claims import Claim, Measured, Row, means
+from minekeras.scores.progress import late_gain
 from minekeras.workflows.reproduce.jobs import paper_jobs
 from minekeras.workflows.reproduce.options import papers
-from minekeras.workflows.reproduce.verdicts import declared, judge, late_gain, verdict
+from minekeras.workflows.reproduce.verdicts import declared, judge, verdict
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/papers.py"))
 CLAIM = Claim.of("It helps", "with", "without", "score", {"with": 0.9, "without": 0.8})

@@ -43,6 +43,10 @@ class CuttingScorer(Scorer[LabelledRecording]):
             **label_scores(confusion, self.classes),
         }
 
+    def baseline(self, samples: Sequence[LabelledRecording], tallies: Sequence[np.ndarray]) -> list[np.ndarray]:
+        true = np.sum(tallies, axis=(0, 2))
+        return [np.outer(true, np.arange(len(true) + 1) == true.argmax())]
+
     def stored_results(self, folder: Path) -> Callable[[LabelledRecording], States]:
         index_of = class_finder([*self.classes, UNKNOWN])
 

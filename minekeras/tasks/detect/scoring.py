@@ -92,6 +92,11 @@ class DetectScorer(Scorer[BoxedImage]):
             "ap50": {self.classes[index]: float(curve[0].mean()) for index, curve in by_class.items()},
         }
 
+    def baseline(self, samples: Sequence[BoxedImage], tallies: Sequence[Tally]) -> list[Tally] | None:
+        half = len(samples) // 2  # Neighbours may be frames of one scene.
+        others = (as_detections(other.boxes, self.classes) for other in (*samples[half:], *samples[:half]))
+        return [*map(self.tally, samples, others, strict=True)] if half else None
+
     def stored_results(self, folder: Path) -> Callable[[BoxedImage], Detections]:
         index_of = class_finder(self.classes)
 

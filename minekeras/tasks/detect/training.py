@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from minekeras.io.class_colours import class_legend
 from minekeras.reports import pages
 from minekeras.scores.boxes import RECALLS
 from minekeras.steps.calibration import Calibration, Figures
@@ -60,7 +61,8 @@ class DetectCalibration(Calibration[BoxedImage]):
 
     def figures(self, scores: dict[str, Any]) -> Figures:
         lines = {self.manifest.classes[index]: (RECALLS, curve[0]) for index, curve in curves(self.tally).items()}
-        yield pages.lines("recall", "precision", lines), "Precision against recall on validation, at an IoU of 0.5."
+        plot = pages.lines("recall", "precision", lines, legend=class_legend(self.manifest.classes))
+        yield plot, "Precision against recall on validation, at an IoU of 0.5."
 
 
 TRAINING = Training(DetectPipeline, DetectStep, DetectCalibration)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from minekeras.contracts.task import Scorer
@@ -34,6 +35,12 @@ class EnhanceScorer(Scorer[Pair]):
     def summarise(self, tallies: Sequence[Tally]) -> dict[str, Any]:
         decibels, similarity, simulated = np.sum(tallies, axis=0).tolist()
         return {"psnr": decibels / len(tallies), "ssim": similarity / len(tallies), "simulated_pairs": int(simulated)}
+
+    def baseline(self, samples: Sequence[Pair], tallies: Sequence[Tally]) -> list[Tally]:
+        level = np.mean([sample.levels[1] for sample in samples])
+        lows = (sample.read()[0] for sample in samples)
+        raised = (Enhancement(cv2.convertScaleAbs(low, alpha=level / max(low.mean(), 0.1))) for low in lows)
+        return [*map(self.tally, samples, raised, strict=True)]
 
     def stored_results(self, folder: Path) -> Callable[[Pair], Enhancement]:
         folder = child(folder, "images") or folder

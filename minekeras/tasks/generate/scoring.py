@@ -55,6 +55,11 @@ class GenerateScorer(Scorer[BoxedImage]):
             scores |= {"fid": frechet_distance(*sets), "kid": kernel_distance(*sets), "extractor": note}
         return scores
 
+    def baseline(self, samples: Sequence[BoxedImage], tallies: Sequence[Tally]) -> list[Tally]:
+        rng, images = np.random.default_rng(0), (read_image(sample.image) for sample in samples)
+        shuffled = (rng.permutation(image.reshape(-1, 3)).reshape(image.shape) for image in images)
+        return [self.tally(s, Generated(image, s.boxes, [])) for s, image in zip(samples, shuffled, strict=True)]
+
     def stored_results(self, folder: Path) -> Callable[[BoxedImage], Generated]:
         images = files_under(child(folder, "images") or folder, IMAGE_SUFFIXES)
         places = {

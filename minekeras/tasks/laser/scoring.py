@@ -1,10 +1,12 @@
 """Scores of masks (Eq. 5 to 8 of RCEAU-Net's paper) and of lines."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from minekeras.contracts.task import Scorer
@@ -72,6 +74,14 @@ def _pixel_scores(counts: np.ndarray) -> dict[str, Any]:
     }
 
 
+def _ridges(image: np.ndarray) -> np.ndarray:
+    """1 on whatever is thin, and brighter and more colourful than its surroundings."""
+    shape, (_, saturation, value) = np.ones((15, 15), np.uint8), cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2HSV))
+    chroma = cv2.multiply(saturation, value, scale=1 / 255)
+    bright, colourful = (cv2.morphologyEx(cv2.blur(each, (3, 3)), cv2.MORPH_TOPHAT, shape) for each in (value, chroma))
+    return cv2.threshold(cv2.min(bright, colourful), 0, 1, cv2.THRESH_OTSU)[1]
+
+
 class LaserScorer(Scorer[LabelledFrame]):
     """Pixel scores over all pixels together; line scores over the frames whose true lines are known."""
 
@@ -98,6 +108,9 @@ class LaserScorer(Scorer[LabelledFrame]):
                 zip(("line_error_px", "slope_deviation", "intercept_deviation_px"), map(_mean, matches.T), strict=True)
             ),
         }
+
+    def baseline(self, samples: Sequence[LabelledFrame], tallies: Sequence[Tally]) -> list[Tally]:
+        return [self.tally(each, _MaskAlone([], None, partial(_ridges, each.read_image()))) for each in samples]
 
     def stored_results(self, folder: Path) -> Callable[[LabelledFrame], Beams]:
         mask_of, has_lines = stored_masks(folder, self.coding), (folder / RESULTS).exists()

@@ -79,6 +79,11 @@ class SegmentScorer(Scorer[LabelledImage]):
             },
         }
 
+    def baseline(self, samples: Sequence[LabelledImage], tallies: Sequence[Tally]) -> list[Tally]:
+        true = np.sum([tally.counts[1] for tally in tallies], axis=0)
+        given = np.arange(len(true)) == true.argmax()
+        return [Tally(np.stack([true * given, true, true.sum() * given]), (False, False), None)]
+
     def stored_results(self, folder: Path) -> Callable[[LabelledImage], Segmentation]:
         mask_of = stored_masks(folder, self.coding)
         return lambda sample: describe_mask(mask_of(sample), self.coding.classes, self.pair)

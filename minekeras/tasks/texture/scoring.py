@@ -37,6 +37,10 @@ class TextureScorer(Scorer[Patch]):
     def unit(self, sample: Patch) -> str:
         return sample.scene or sample.name
 
+    def baseline(self, samples: Sequence[Patch], tallies: Sequence[Tally]) -> list[Tally]:
+        counts = np.bincount([truth for truth, _, _ in tallies])
+        return [(truth, int(counts.argmax()), 1.0) for truth, _, _ in tallies]
+
     def stored_results(self, folder: Path) -> Callable[[Patch], Texture]:
         index_of = class_finder(self.classes)
 

@@ -72,8 +72,6 @@ def reproduce(
                     record.write(folder)
                 if new or seed == 0:
                     write_table(folder, job.name, record)
-                    write_overview(
-                        folder, job.paper.title, [each.name for each in every], record, judged(every, record)
-                    )
+                    write_overview(folder, every, record, judged(every, record))
     tables = {job.name: table_of(job.name, record.tables[job.name], given["scale"]) for job in jobs}
     return Reproduction(Path(out), tables, judged(every, record))

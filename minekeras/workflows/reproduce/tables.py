@@ -18,6 +18,8 @@ from minekeras.io.images import read_image, write_image
 from minekeras.io.writing import write_csv
 from minekeras.reports import pages
 from minekeras.reports.forest import forest
+from minekeras.workflows.reproduce.jobs import Job
+from minekeras.workflows.reproduce.page import claim_sections, column_notes
 from minekeras.workflows.reproduce.record import SIMULATED, Entry, Record
 from minekeras.workflows.reproduce.verdicts import RULE
 
@@ -60,7 +62,7 @@ class Reproduction:
 
 
 def _claim_parts(claims: Sequence[Mapping[str, Any]]) -> list[str]:
-    return [pages.heading("Claims"), pages.picture(forest(claims), RULE)] if claims else []
+    return [pages.heading("The claims at a glance"), pages.picture(forest(claims), RULE)] if claims else []
 
 
 def _summary(seeds: Sequence[Row]) -> dict[str, Any]:
@@ -117,16 +119,19 @@ def write_table(out: Path, name: str, record: Record) -> None:
         write_image(out / f"table-{name}.png", np.vstack(padded))
 
 
-def write_overview(out: Path, title: str, order: Sequence[str], record: Record, claims: list[dict[str, Any]]) -> None:
+def write_overview(out: Path, jobs: Sequence[Job], record: Record, claims: list[dict[str, Any]]) -> None:
     """Write `index.html`, `results.csv` and the claims, with every table that the folder holds."""
-    parts, values = [pages.table(record.settings), *_claim_parts(claims)], []
+    caution = CAUTIONS.get(record.settings["scale"])
+    parts, values = [*claim_sections(claims, record, [caution] if caution else []), *_claim_parts(claims)], []
     if claims:
         write_csv(out / "claims.csv", claims)
         write_image(out / "claims.png", forest(claims))
-    for name, entry in ((name, record.tables[name]) for name in order if name in record.tables):
+    for job in (job for job in jobs if job.name in record.tables):
+        name, entry = job.name, record.tables[job.name]
         if not entry.outcomes:
             continue
-        parts.append(table_of(name, entry, record.settings["scale"])._repr_html_())
+        table = table_of(name, entry, record.settings["scale"])
+        parts += [table._repr_html_(), column_notes(table.rows, [job.spec, *(each.spec for each in jobs)])]
         pictures = [[f"table-{name}.png", entry.title], *entry.outcomes[0].pictures]
         parts += [pages.picture(read_image(out / file), text) for file, text in pictures if (out / file).exists()]
         values += [
@@ -137,4 +142,5 @@ def write_overview(out: Path, title: str, order: Sequence[str], record: Record, 
             for score, value in row.scores.items()
         ]
     write_csv(out / "results.csv", values)
-    pages.write_page(out / "index.html", title, parts)
+    parts.append(pages.folded("Settings", pages.table(record.settings)))
+    pages.write_page(out / "index.html", jobs[0].paper.title, parts)

@@ -27,9 +27,9 @@ from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.graph import Engine
 from minekeras.runs.manifest import Manifest
+from minekeras.scores.progress import late_gain
 from minekeras.tasks import make_predictor, task_spec
 from minekeras.training.models import load_model
-from minekeras.workflows.reproduce.verdicts import late_gain
 
 
 @lru_cache(maxsize=1)

@@ -8,28 +8,15 @@ import numpy as np
 
 from minekeras.contracts.claims import Claim, Row
 from minekeras.scores.effects import seed_interval
+from minekeras.scores.progress import STILL_LEARNING
 from minekeras.workflows.reproduce.jobs import Job
 from minekeras.workflows.reproduce.record import SIMULATED, Entry, Record
 
 SEEDS = 3
-STILL_LEARNING = 0.05  # A row whose `late_gain` is above this, as a mean over the seeds, is far from converged.
 RULE = (
     "A claim is supported if its 95% interval over seeds and test samples lies above zero, and else contradicted if "
     "the interval's top is under half the paper's effect."
 )
-
-
-def late_gain(steps: Sequence[float], scores: Sequence[float], higher_is_better: bool) -> float | None:
-    """The share by which the last third of the steps improved the best validation score.
-
-    None if no score from before then is known.
-    """
-    signed = np.array(scores) * (1 if higher_is_better else -1)
-    early = signed[np.array(steps) <= steps[-1] * 2 / 3]
-    if np.isnan(early).all():
-        return None
-    before, best = np.nanmax(early), np.nanmax(signed)
-    return float((best - before) / max(abs(before), abs(best), 1e-12))
 
 
 def verdict(low: float, high: float, effect: float | None) -> str:
