@@ -1,8 +1,8 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+from browsers import chromium, firefox
 from helpers import TINY, write_scenes
 from hypothesis import settings
 
@@ -37,18 +37,14 @@ def trained(scenes, tmp_path_factory):
 
 
 @pytest.fixture
-def browser():
-    from selenium import webdriver
+def browser(tmp_path):
+    with chromium(tmp_path) as browser:
+        yield browser
 
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("chromium and chromedriver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in (*flags.split(), "disable-sync", "window-size=1200,1100", *["no-sandbox"] * as_root):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+
+@pytest.fixture(scope="module", params=[chromium, firefox])
+def each_browser(request, tmp_path_factory):
+    """Chromium, then Firefox. It saves files into its `downloads`."""
+    with request.param(downloads := tmp_path_factory.mktemp("downloads")) as browser:
+        browser.downloads = downloads
         yield browser

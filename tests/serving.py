@@ -55,9 +55,9 @@ def serving(*arguments, **environment):
 
 
 @contextmanager
-def serving_here(model, limits=None, **options):
+def serving_here(model, limits=None, token=None, **options):
     """A server in a thread of this process, so that a test can patch it."""
-    app = make_app(open_models(model, None, options), limits or Limits(2**22, 10**6, 1, 1), None, "127.0.0.1")
+    app = make_app(open_models(model, None, options), limits or Limits(2**22, 10**6, 1, 1), token, "127.0.0.1")
     server = uvicorn.Server(uvicorn.Config(app, http="h11", log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener, Client(listener.getsockname()[1]) as client:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -42,7 +42,7 @@ def class_legend(classes: Sequence[str]) -> Legend:
 
 def mask_colours(classes: Sequence[str]) -> tuple[Colour, ...]:
     """The same for a mask, in which an unnamed class 0 is the background."""
-    return class_colours(["background" if name == "0" else name for name in classes])
+    return tuple(BLACK if name == "0" else colour for name, colour in zip(classes, class_colours(classes), strict=True))
 
 
 @lru_cache(maxsize=64)

@@ -221,7 +221,7 @@ def compare(
     Args:
         models: Two or more run folders, exports or starters.
         data: A labelled data set. Its `test/` is scored, else its `val/`, else all of it.
-        out: A folder for `index.html`, which says which is better and shows the samples on which the models differ most.
+        out: A folder for `index.html`, with the verdict and the samples on which the models differ most.
         force: Write into `out` even if it is not empty.
         **options: The flags of `evaluate`, for all models.
 

@@ -54,7 +54,7 @@ FileName = Annotated[
 ]
 Pictures = Annotated[
     Literal["results", "all", "none"],
-    Query(description="What comes as data URLs: results (masks and enhanced images), all (drawings too) or none"),
+    Query(description="What comes as data URLs: results (masks and enhanced images), all (overlays too) or none"),
 ]
 
 
@@ -82,11 +82,11 @@ class Handlers:
         """Predict a file. An image gives its row of results.jsonl, and a recording gives a list of rows."""
         uploads, kind = self._model(request, name).uploads, request.headers.get("content-type", "")
         if not uploads.kind:
-            raise HTTPException(400, f"{name} takes no file. Ask it for an item at :create")
+            raise HTTPException(400, f'{name} takes no file. To have it make an image, POST {{"number": 0}} to :create')
         return await self._rows(request, name, lambda body: uploads.predict(uploads_in(body, kind, file), pictures))
 
     async def create(self, request: Request, name: Name) -> Response:
-        """Have a model that takes no file make an item."""
+        """Have a generate model make an image with its boxes. Other models take a file at :upload."""
         return await self._rows(request, name, self._model(request, name).uploads.create)
 
     async def predict(self, request: Request, name: Name) -> Response:
@@ -124,7 +124,7 @@ class Handlers:
 
     async def docs(self, request: Request) -> Response:
         """This API as a page."""
-        return docs_page(request.app.openapi())
+        return docs_page(request.app.openapi(), str(request.base_url).rstrip("/"))
 
     async def openapi(self, request: Request) -> Response:
         """This API as an OpenAPI document."""
@@ -169,7 +169,7 @@ def _add_routes(app: FastAPI, handlers: Handlers, guarded: bool) -> None:
 
     files = {"multipart/form-data": _FORM, "application/octet-stream": _FILE}
     add(f"{_MODEL}:upload", handlers.upload, schemas.Row | list[schemas.Row], files)
-    add(f"{_MODEL}:create", handlers.create, schemas.Row, _json(schemas.Wanted))
+    add(f"{_MODEL}:create", handlers.create, schemas.Item, _json(schemas.Wanted))
     for model in (_MODEL, f"{_MODEL}/versions/{{version}}"):
         add(f"{model}:predict", handlers.predict, schemas.Outputs, _json(schemas.Call))
         add(model, handlers.status, schemas.Status)

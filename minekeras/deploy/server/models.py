@@ -14,6 +14,8 @@ from minekeras.deploy.server.uploads import Uploads
 from minekeras.errors import UserError
 from minekeras.inference.loading import load
 from minekeras.inference.options import ENGINE_OPTIONS, TRUST_CHECK
+from minekeras.io.class_colours import class_colours
+from minekeras.io.classes import hex_colour
 from minekeras.io.files import PathLike
 from minekeras.runs.folder import RunFolder, SavedModelFolder, find_run
 from minekeras.runs.manifest import Manifest
@@ -38,7 +40,13 @@ class Served:
             "version": self.version,
             "task": manifest.task,
             "model": manifest.model,
+            "summary": self.model.task.spec.summary,
             "classes": manifest.classes,
+            "colours": [hex_colour(*colour) for colour in class_colours(manifest.classes)],
+            "sensors": [
+                {key: sensor[key] for key in ("name", "channels", "rate")}
+                for sensor in manifest.labels.get("sensors", [])
+            ],
             "upload": self.uploads.kind,
             "suffixes": sorted(self.uploads.suffixes),
         }

@@ -39,6 +39,20 @@ class Row(BaseModel, extra="allow"):
     guess: dict[str, Any] = _optional("Only if untrusted: the task's fields as the network gave them")
 
 
+class Item(BaseModel):
+    """A generated image, with the boxes that it was made to fit."""
+
+    model_config = _like(
+        {"image": "data:image/png;base64,...", "source": "generated", "trusted": True}
+        | {"boxes": [{"label": "coal", "score": 1.0, "xyxy": [12.0, 30.5, 58.25, 71.0]}]}
+    )
+
+    image: str = Field(description="A PNG file, as a data URL")
+    source: str = Field(description="Always generated")
+    trusted: bool = Field(description="Always true")
+    boxes: list[dict[str, Any]] = Field(description="Each one's label, and its left, top, right and bottom in pixels")
+
+
 class Wanted(BaseModel):
     """Which item to make."""
 
@@ -92,7 +106,10 @@ class Model(BaseModel):
     version: str = Field(description="What stands for {version}")
     task: str = Field(description="Such as segment")
     model: str = Field(description="The architecture, such as lite")
+    summary: str = Field(description="What its task does")
     classes: list[str] = Field(description="In the order of their indices")
+    colours: list[str] = Field(description="Each class's colour in masks and overlays, as #rrggbb")
+    sensors: list[dict[str, Any]] = Field(description="The name, channels and rate of each that a recording must have")
     upload: Literal["image", "recording"] | None = Field(description="What :upload takes: image, recording or null")
     suffixes: list[str] = Field(description="The usual ones of the files that it takes")
     rows: int = Field(description="How many rows it has answered with")
