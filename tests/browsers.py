@@ -80,7 +80,8 @@ def _screenshot(browser):
 
 def check_layout(browser, name):
     """The open page fits a phone and a desktop, and all its pictures load."""
-    assert browser.execute_script("return Promise.all([...document.images].map((i) => i.decode())).then(() => true)")
+    decoded = "[...document.images].map((image) => Object.assign(new Image(), { src: image.src }).decode())"
+    assert browser.execute_script(f"return Promise.all({decoded}).then(() => true)")
     for width in (PHONE, DESKTOP):
         set_width(browser, width)
         if folder := os.environ.get("MINEKERAS_SCREENSHOTS"):

@@ -17,6 +17,7 @@ from types import SimpleNamespace
 
 import pytest
 from asyncua import Client, ua
+from browsers import PHONE, check_layout, set_width
 from helpers import command
 from monitoring import Plc, ask_page, level_model, logged, threshold_model, write_site
 from pymodbus.exceptions import ModbusException
@@ -195,8 +196,7 @@ def test_a_camera_that_comes_and_goes_on_a_phone_with_a_token(tmp_path, browser)
     with running(command("monitor", path, "--token", "open")) as process:
         wait_for(lambda: answers(page))
         assert [ask_page(page, each).status_code for each in ("", "state", "pictures", "trends")] == [200] + [401] * 3
-        size = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        set_width(browser, PHONE)
         browser.get(f"http://127.0.0.1:{page}/")
         wait_for(browser.find_element("id", "token").is_displayed)
         browser.find_element("id", "token").send_keys("open\n")
@@ -205,7 +205,8 @@ def test_a_camera_that_comes_and_goes_on_a_phone_with_a_token(tmp_path, browser)
             with camera:
                 wait_for(lambda: re.fullmatch(r"[01]\.\d{3},ON", browser.execute_script(shown)))
                 wait_for(lambda: browser.execute_script(picture))
-                assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+                wait_for(lambda: "rock" in browser.find_element("class name", "legend").text)
+                check_layout(browser, "monitor")
                 if last:  # The page itself must notice a monitor that hangs.
                     process.send_signal(signal.SIGSTOP)
                     wait_for(lambda: browser.execute_script(shown) == "unknown,unknown", 5)

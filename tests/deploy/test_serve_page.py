@@ -14,6 +14,7 @@ import pytest
 from browsers import check_layout
 from helpers import save
 from PIL import Image
+from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from serving import encoded, serving, serving_here
 
@@ -185,9 +186,9 @@ def test_an_untrusted_answer_and_each_error_say_what_to_do(each_browser, monkeyp
     with serving_here("texture", Limits(10**5, 10**6, 1, 1), token="open-sesame") as server:
         page = Page(each_browser, server.url)
         page.showing("needs its token")
-        page["token"].send_keys("open\n")
+        page["token"].send_keys("open", Keys.ENTER)
         page.showing("not this server's token")
-        page["token"].send_keys("-sesame\n")
+        page["token"].send_keys("-sesame", Keys.ENTER)
         page.showing("Drop an image")
         assert "sesame" not in each_browser.current_url
         page.drop("a.png", patch)

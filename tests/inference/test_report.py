@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,8 @@ def evaluated(task, folder):
     """The scores and the page of a released run, on new data."""
     model = RELEASED / task / "run"
     data = minekeras.simulate(task, folder / "data", 4, seed=77, **SMALL[task])
+    for unknown in (*data.glob("interface"), *data.glob("no-load")):  # The released `cutting` run has two states.
+        shutil.rmtree(unknown)
     offline = {"inception": "none"} if task == "generate" else {}
     return minekeras.evaluate(model, data, out=folder / "page", **offline), folder / "page/index.html"
 

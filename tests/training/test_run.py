@@ -25,7 +25,7 @@ def test_a_run_folder_is_whole(trained):
     assert {entry.domain: entry.version for entry in onnx.load(run.onnx).opset_import}[""] == 13
     assert sorted(zipfile.ZipFile(run.keras).namelist()) == ["config.json", "metadata.json", "model.weights.h5"]
     page = run.report.read_text()
-    assert page.count("data:image/jpeg") == 3
+    assert page.count('alt="Prediction"') >= len(manifest["split"]["val"]) and "Too few samples to tell" in page
     assert 'src="http' not in page
 
 

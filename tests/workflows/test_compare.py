@@ -50,7 +50,8 @@ def test_runs_are_scored_as_evaluate_does_on_what_none_has_seen(runs, scenes, tm
     assert found.differences[2]["interval"] == [0, 0]
     gaps = [row["tiny"] - row["weak"] for row in found.samples]
     assert gaps == sorted(gaps, reverse=True) and len(gaps) == 3
-    assert (tmp_path / "page/index.html").read_text().count("<img") == 9
+    page = (tmp_path / "page/index.html").read_text()
+    assert page.count("<img") == 3 * 3 * 3 and "Too few samples to tell" in page and "The baseline, which" in page
 
 
 def test_the_command_prints_tables_or_json(runs, scenes, capsys):

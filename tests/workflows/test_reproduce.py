@@ -98,6 +98,7 @@ def test_the_data_s_name_stays_text(done):
     data, out, _, _ = done
     page = (out / "index.html").read_text(encoding="utf-8")
     assert "=煤 &lt;b&gt;" in page and "<b>" not in page and "simulated data" not in page
+    assert page.index("0 supported, 0 contradicted") < page.index("without --scale smoke") < page.index("<table")
     assert set(pd.read_csv(out / "results.csv").data) == {str(data.resolve())}
 
 

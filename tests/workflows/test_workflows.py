@@ -14,7 +14,7 @@ def test_the_demo_works_offline(tmp_path, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", refuse)
     page = minekeras.demo(tmp_path).read_text()
     assert "simulated" in page
-    assert page.count("data:image/jpeg") == 7
+    assert page.count("data:image/jpeg") == 3 * 2 * 3 + 3  # Two frames of each model, and the refusals.
     found = {task: rows(tmp_path / task / "predictions") for task in ("enhance", "laser", "segment")}
     assert all(row["trusted"] for each in found.values() for row in each)
     assert minekeras.evaluate("laser", tmp_path / "laser/new")["beams_found"] == 1

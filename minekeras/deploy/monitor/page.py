@@ -1,6 +1,5 @@
 """The status page: each input's newest picture, its values with their trends, and the alarms."""
 
-import base64
 import threading
 import time
 from collections import deque
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.resources import files
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -22,7 +22,9 @@ from minekeras.deploy.server.answers import json_response
 from minekeras.deploy.server.guard import Finish, Guard
 from minekeras.deploy.server.listening import http_server, listen
 from minekeras.deploy.server.pages import confined
+from minekeras.deploy.server.pictures import data_url
 from minekeras.imaging.scaling import shrink
+from minekeras.io.classes import hex_colour
 from minekeras.io.images import encode_image
 
 TREND_SECONDS, PICTURE_SIDE = 600, 800
@@ -41,21 +43,22 @@ class StatusPage:
         if not self._trend or self._trend[-1][0] != snapshot.heartbeat:
             self._trend.append((snapshot.heartbeat, [point.value for point in snapshot.points.values()]))
 
-    def _draw(self, name: str, _half_second: int) -> tuple[str, float] | None:
+    def _draw(self, name: str, _half_second: int) -> tuple[dict[str, Any], float] | None:
         if not (newest := (feed := self._feeds[name]).newest):
             return None
         prediction, until = newest
-        assert prediction.image is not None
+        assert prediction.image is not None and prediction.result is not None
         size = prediction.image.shape[1], prediction.image.shape[0]
         picture, view = shrink(prediction.draw(), PICTURE_SIDE), feed.input.view
         picture = picture if view.crops else view.draw(picture, size, labelled=False)
-        return f"data:image/jpeg;base64,{base64.b64encode(encode_image(picture, '.jpg', 75)).decode()}", until
+        legend = [(key.name, hex_colour(*key.colour)) for key in prediction.result.raw.legend]
+        return {"picture": data_url(encode_image(picture, ".jpg", 75), ".jpg"), "legend": legend}, until
 
     def _pictures(self, _request: Request) -> Response:
         with self._drawing:
             drawn = {name: self._drawn(name, int(2 * time.monotonic())) for name in self._feeds}
         left = {name: (each[0], each[1] - time.monotonic()) for name, each in drawn.items() if each}
-        return json_response({name: {"picture": url, "valid_s": s} for name, (url, s) in left.items() if s > 0})
+        return json_response({name: shot | {"valid_s": s} for name, (shot, s) in left.items() if s > 0})
 
     def _state(self, _request: Request) -> Response:
         state = self._board.snapshot().plain(self._units)

@@ -67,7 +67,7 @@ const FIELD_VIEWS = {
     text("h2", `${counted(lines.length, "beam")} found`),
     ...lines.length ? [
       grid(["beam", "slope", "intercept (px)", "± (px)"], lines.map((line, index) => (
-        [String(index + 1), rounded(line.slope, 4), rounded(line.intercept, 1), rounded(line.uncertainty_px, 2)]
+        [String(index + 1), rounded(line.slope, 4), rounded(line.intercept, 1), rounded(line.uncertainty_px, 3)]
       ))),
       text("small", "y = slope × x + intercept, from the top left corner. An upright beam has neither."),
     ] : [],
@@ -118,7 +118,7 @@ function band(stretches, model) {
       pen.fillRect(place(start), top, Math.max(3, place(end) - place(start)), 8);
     }
   }
-  const ticks = [0, 1, 2, 3, 4].map((n) => text("span", `${rounded(first + span * n / 4, 1)} s`));
+  const ticks = [0, 1, 2, 3, 4].map((n) => text("span", `${rounded(first + span * n / 4, span < 4 ? 2 : span < 40 ? 1 : 0)} s`));
   return [canvas, make("div", ticks, { className: "axis" })];
 }
 
