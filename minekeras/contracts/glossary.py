@@ -12,6 +12,11 @@ class Meaning(NamedTuple):
     sentence: str
     perfect: float | None = None  # If there is a best value.
 
+    @property
+    def name(self) -> str:
+        """The title within a sentence."""
+        return self.title[0].lower() + self.title[1:] if self.title.split()[0].istitle() else self.title
+
 
 class Advice(NamedTuple):
     """Something to do next."""

@@ -40,7 +40,8 @@ def _curves(spec: TaskSpec, history: History) -> Iterator[tuple[np.ndarray, str]
         f"val_{spec.score}": f"{spec.glossary().meaning(spec.score).title} on validation. The best model was kept.",
     }
     epochs = [row["epoch"] for row in history]
-    for name in (name for name in history[-1] if name not in ("epoch", "step", "seconds")):
+    plotted = (name for name in history[-1] if name not in ("epoch", "step", "seconds"))
+    for name in sorted(plotted, key=lambda name: name not in captions):
         yield pages.curves("epoch", epochs, {name: [row[name] for row in history]}), captions.get(name, "")
 
 

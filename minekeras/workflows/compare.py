@@ -179,7 +179,7 @@ def _finding(found: Comparison, best: str, title: str) -> tuple[str, list[str]]:
 def _write_page(path: Path, found: Comparison, entries: Sequence[_Entry], gaps: Mapping[int, Sequence[float]]) -> None:
     first, spec = entries[0], entries[0].predictor.task.spec
     glossary, base = spec.glossary(), baseline_scores(first.scorer, first.samples, first.tallies)
-    title, sign = glossary.meaning(spec.score).title, 1 if spec.higher_is_better else -1
+    title, sign = glossary.meaning(spec.score).name, 1 if spec.higher_is_better else -1
     best = max(found.models, key=lambda row: -np.inf if row[spec.score] is None else sign * row[spec.score])
     headline, lines = _finding(found, best["name"], title)
     lines.append(f"All were scored on the same {pages.counted(found.n, 'sample')}, on which none was trained.")

@@ -45,6 +45,7 @@ def judged_patches(folder, truths, guesses):
         ("ccr" * 10, "ccr" * 10, ["F1 is perfect on these samples"], ["weakest", "Wrong", "mistake"]),
         ("ccr" * 10, "ccc" * 10, ["No: it does not beat", "take r for c: 10 of 10", "weakest class is r"], []),
         ("ccr" * 4, "ccr" + "ccc" * 3, ["may be chance", "Wrong: 3 of 12 samples"], ["such as"]),
+        ("cr" * 20 + "g", "cr" * 20 + "c", ["it fails on g", "g, whose recall is 0.000"], ["still makes"]),
         ("ccr" * 20, "ccr" * 16 + "rcr" * 4, ["far better than the baseline", "take c for r: 4 of 40"], []),
     ],
 )

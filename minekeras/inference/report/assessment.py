@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FEW = 10  # Fewer independent samples than this give no verdict, as their interval is itself a guess.
 _NEAR, _FAR = 0.1, 0.5  # Of the way from the baseline to a perfect score, the share that remains.
+_FAILING, _APART = 0.25, 0.03  # A class's score, and the least gap to the best class's that is worth a word.
 
 
 class Verdict(NamedTuple):
@@ -71,6 +72,12 @@ class Assessment:
         return sorted(known, key=lambda pair: pair[0], reverse=not self.spec.higher_is_better)
 
     @property
+    def classes(self) -> list[tuple[float, str]]:
+        """The classes that have a score, the weakest first."""
+        scores = self.scores.get(self.glossary.by_class) or {}
+        return sorted((score, name) for name, score in scores.items() if score is not None)
+
+    @property
     def is_few(self) -> bool:
         """Whether there are too few samples. Where only a whole set has a score, they make one unit on purpose."""
         return (self.units if self.ranked else len(self.samples)) < FEW
@@ -96,6 +103,8 @@ class Assessment:
             return Verdict("There is no baseline to judge it by.", None)
         if not all(self._beats(end, base) for end in self.interval or ()):
             return Verdict("Not shown yet: its lead over the baseline may be chance.", None)
+        if self.classes and self.classes[0][0] < _FAILING:  # A mean can hide that.
+            return Verdict(f"Not for every class: it fails on {self.classes[0][1]}.", False)
         if perfect is None:
             return Verdict("It beats the baseline. Check its pictures against what you need.", True)
         remaining = (perfect - score) / (perfect - base)
@@ -103,7 +112,7 @@ class Assessment:
             return Verdict("It beats the baseline, but is far from perfect.", None)
         if remaining > _NEAR:
             return Verdict("It is far better than the baseline, and still makes mistakes.", True)
-        return Verdict(f"Its {self.main.title} is {'nearly ' * (remaining > 0)}perfect on these samples.", True)
+        return Verdict(f"Its {self.main.name} is {'nearly ' * (remaining > 0)}perfect on these samples.", True)
 
     def _filled(self, templates: Iterable[str]) -> Iterator[str]:
         for template in templates:
@@ -115,11 +124,14 @@ class Assessment:
         yield from self._filled(self.glossary.practice)
         if (score := self.scores[self.spec.score]) is not None:
             spread = "" if self.is_few or not self.interval else " to ".join(map(rounded, self.interval))
-            said = f"Its {self.main.title} is {rounded(score)} on {counted(len(self.samples), 'sample')}"
+            said = f"Its {self.main.name} is {rounded(score)} on {counted(len(self.samples), 'sample')}"
             said += f" (95% interval: {spread})." if spread else "."
             if (base := self.baseline.get(self.spec.score)) is not None:
                 said += f" The baseline, which {self.glossary.baseline}, gets {rounded(base)}."
             yield said + ("" if self.main.perfect is None else f" Perfect is {self.main.perfect}.")
+        if self.classes and self.classes[-1][0] - self.classes[0][0] > _APART:
+            (lowest, name), meaning = self.classes[0], self.glossary.meaning(self.glossary.by_class)
+            yield f"Its weakest class is {name}, whose {meaning.name} is {rounded(lowest)}."
         if self.ranked and self.units < len(self.samples):
             yield f"The samples come from {counted(self.units, 'independent source')}."
         if (trusted := self.scores.get("trusted_share", 1)) < 1:

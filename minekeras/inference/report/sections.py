@@ -22,7 +22,7 @@ def example(scorer: Scorer[Any], glossary: Glossary, sample: Sample, result: Any
     if not glossary.panels:
         return pages.picture(image, f"{title}. {caption}")
     panels = zip(np.hsplit(image, len(glossary.panels)), glossary.panels, strict=True)
-    return pages.paragraph(title) + pages.gallery(panels) + pages.swatches(result.raw.legend)
+    return pages.heading(title, 4) + pages.swatches(result.raw.legend) + pages.gallery(panels)
 
 
 def examples(found: Assessment, titled: Iterable[tuple[Sample, str]]) -> Iterator[str]:
@@ -37,7 +37,7 @@ def examples(found: Assessment, titled: Iterable[tuple[Sample, str]]) -> Iterato
 
 def scored_examples(found: Assessment, title: str, ranked: Iterable[tuple[float, Sample]]) -> list[str]:
     """A heading, and then samples with their own scores."""
-    titled = ((sample, f": {found.main.title} {pages.rounded(score)}") for score, sample in ranked)
+    titled = ((sample, f": {found.main.name} {pages.rounded(score)}") for score, sample in ranked)
     return [pages.heading(title, 3), *examples(found, titled)]
 
 
@@ -49,7 +49,7 @@ def _samples(found: Assessment) -> Iterator[str]:
         yield pages.paragraph("A single sample has no score, so judge by eye.")
         yield from examples(found, ((sample, "") for sample in found.samples[:2]))
     elif not short:
-        yield pages.paragraph(f"No sample falls short of a perfect {found.main.title}. Others may: this is {count}.")
+        yield pages.paragraph(f"No sample falls short of a perfect {found.main.name}. Others may: this is {count}.")
         yield from examples(found, [(ranked[0][1], "")])
     elif found.glossary.right_or_wrong:
         shown = short[:: -(-len(short) // SMALL_SHOWN)]
@@ -75,12 +75,9 @@ def _commonest_mistake(confusion: Mapping[str, Sequence[int]]) -> Iterator[str]:
 
 def _classes(found: Assessment) -> Iterator[str]:
     scores, meaning = found.scores.get(found.glossary.by_class) or {}, found.glossary.meaning(found.glossary.by_class)
-    known = sorted((score, name) for name, score in scores.items() if score is not None)
-    if len(known) > 1:
-        if known[0][0] < known[1][0]:
-            yield pages.paragraph(f"Its weakest class is {known[0][1]}.")
+    if len(found.classes) > 1:
         base = found.baseline.get(found.glossary.by_class) or {}
-        rows = ((name, "", [score, base.get(name)]) for score, name in known)
+        rows = ((name, "", [score, base.get(name)]) for score, name in found.classes)
         yield pages.score_table(["Class", meaning.title, "Baseline"], rows)
         yield pages.paragraph(f"{meaning.title}: {meaning.sentence}")
     if absent := [name for name, score in scores.items() if score is None]:
