@@ -98,7 +98,7 @@ def written(trained, scenes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     minekeras.compare([trained, minekeras.export(trained, format="onnx", out=folder / "copy")], scenes, folder / "both")
     made = {task: evaluated(task, folder / task)[1] for task in ("texture", "cutting", "laser")}
-    return made | {"report": trained.report, "compare": folder / "both/index.html"}
+    return made | {"report": trained.path / "report.html", "compare": folder / "both/index.html"}
 
 
 @pytest.mark.system
