@@ -191,7 +191,7 @@ STUDY = Study(
         "cpu": Scale(
             (240, 120),
             {
-                "generate": {**_CPU, "steps": 900, "batch_size": 8, "learning_rate": 1e-3},
+                "generate": {**_CPU, "steps": 600, "batch_size": 8, "learning_rate": 1e-3},
                 "detect": {**_CPU, "steps": 450, "learning_rate": 1e-2},
             },
             {"side": 64},  # Scaling a larger image down would blur its speckle.
