@@ -1,5 +1,6 @@
-"""The shape of `lite` for a size of patch. Prediction needs it too, so it is kept apart from Keras."""
+"""The shapes of the networks for a size of patch. Prediction needs them too, so they are kept apart from Keras."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -13,6 +14,14 @@ class Stage(NamedTuple):
 
 _SMALL = (Stage(3, 1, 0.5), Stage(2, 2, 1), Stage(3, 1, 1), Stage(3, 2, 2), Stage(3, 1, 2))
 _LARGE = (Stage(4, 2, 0.5), Stage(3, 2, 1), Stage(3, 1, 1), Stage(3, 2, 2), Stage(3, 1, 2), Stage(3, 2, 3))
+_TOKEN = 14  # The side of DINOv2's tokens, in pixels.
+_DINOV2_SIDES = 112, 224
+
+
+def dinov2_frame(patch: Sequence[int], side: int | None = None) -> list[int]:
+    """The width and height in whole tokens. Unless the longer `side` is given, small patches are enlarged."""
+    side = side or min(max(*patch, _DINOV2_SIDES[0]), _DINOV2_SIDES[1])
+    return [_TOKEN * max(1, round(each * side / max(patch) / _TOKEN)) for each in patch]
 
 
 def lite_stages(patch: int) -> tuple[Stage, ...]:

@@ -27,6 +27,21 @@ def class_indices(patches: Sequence[Patch], manifest: Manifest) -> np.ndarray:
     return np.array([manifest.classes.index(patch.label) for patch in patches], np.int32)
 
 
+def in_turns(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random order of the indices in which the classes take turns, for as long as each lasts."""
+    order = rng.permutation(len(labels))
+    turn = np.zeros(len(labels), int)
+    for label in np.unique(labels):
+        members = order[labels[order] == label]
+        turn[members] = np.arange(len(members))
+    return np.argsort(turn, kind="stable")
+
+
+def mirrored(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The image, mirrored in neither, either or both of its axes."""
+    return np.ascontiguousarray(image[:: rng.choice((-1, 1)), :: rng.choice((-1, 1))])
+
+
 class TexturePipeline(Pipeline[Patch]):
     """Crops and their classes. With `augment`, rare classes are drawn more often than their share."""
 
@@ -50,9 +65,7 @@ class TexturePipeline(Pipeline[Patch]):
         image = image[y : y + self.crop[0], x : x + self.crop[1]]
         if self.augment:
             grey = self.manifest.preprocessing["grey"] or rng.random() < GREY_SHARE
-            image = relight(
-                refocus(np.ascontiguousarray(image[:: rng.choice((-1, 1)), :: rng.choice((-1, 1))]), rng), rng
-            )
+            image = relight(refocus(mirrored(image, rng), rng), rng)
             image = as_rgb(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) if grey else image
         return training_noise(image, rng) if self.training and with_noise(self.manifest) else image
 

@@ -29,6 +29,12 @@ def prepared(image: np.ndarray, preprocessing: Mapping[str, Any]) -> np.ndarray:
     return at_least(shrink(image, preprocessing["size"]), preprocessing["least"])
 
 
+def unenlarged(image: np.ndarray, manifest: Manifest) -> np.ndarray:
+    """As `prepared`, but `dinov2`'s patches stay small, since enlarging would hide their noise and pass for blur."""
+    plan = manifest.preprocessing
+    return resize(image, *min(plan["patch"], plan["frame"])) if manifest.model == "dinov2" else prepared(image, plan)
+
+
 def at_least(image: np.ndarray, side: int) -> np.ndarray:
     """The image, mirrored downwards and to the right where it has fewer than `side` pixels."""
     down, across = (max(0, side - size) for size in image.shape[:2])
@@ -67,6 +73,9 @@ class TexturePredictor(ImagePredictor[Texture]):
         window = [max(0, side - field) // stride // 2 * 2 + 1 for side in self.preprocessing["frame"]]
         means = np.dstack([cv2.blur(plane, window) for plane in np.moveaxis(outputs["cell_logits"], -1, 0)])
         return Texture(self.classes[odds.argmax()], probabilities, mask_from_logits(means, *pixels.shape[1::-1]))
+
+    def view(self, image: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+        return unenlarged(image, self.manifest) if self.manifest.model == "dinov2" else prepared
 
     def novelty_limit(self, view: np.ndarray) -> float:
         """Over the area of many patches, the oddities of single ones average out.

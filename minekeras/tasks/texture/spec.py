@@ -1,6 +1,8 @@
 """The models and options of `texture`."""
 
-from minekeras.contracts.options import BIT_DEPTH, CROP, WIDTH, Option
+from dataclasses import replace
+
+from minekeras.contracts.options import BIT_DEPTH, CROP, WEIGHTS, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 
@@ -23,6 +25,12 @@ SPEC = TaskSpec(
             f"{_HERE}.models:lite",
             Settings(batch_size=32, learning_rate=4e-3, minutes=3, weight_decay=0.05, precision="auto"),
             (WIDTH,),
+        ),
+        "dinov2": ModelSpec(
+            f"{_HERE}.models:dinov2",
+            Settings(batch_size=16, learning_rate=1, epochs=4, minutes=2),
+            (replace(WIDTH, help="channels of the transformer; only 384 has weights", bounds=(4, 384)),),
+            training=f"{_HERE}.dinov2_training:DINOV2",
         ),
         "clbp-net": ModelSpec(
             f"{_HERE}.models:clbp_net",
@@ -61,6 +69,7 @@ SPEC = TaskSpec(
         CROP,
         Option("augment", bool, "mirror and relight the training images (default on)"),
         Option("noise", bool, "add Gaussian or impulse noise to a share of them (default: for lite)"),
+        WEIGHTS,
     ),
     predict_options=(Option("map", bool, "slide over each frame and draw a map of the classes"),),
 )

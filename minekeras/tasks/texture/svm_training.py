@@ -18,23 +18,13 @@ from minekeras.steps.step import InternalLoss, Logs
 from minekeras.steps.training import Training, class_count
 from minekeras.tasks.texture.data import Patch
 from minekeras.tasks.texture.features import ClbpHistograms
-from minekeras.tasks.texture.pipeline import class_indices, with_noise
+from minekeras.tasks.texture.pipeline import class_indices, in_turns, with_noise
 from minekeras.tasks.texture.predictor import at_least, prepared
 from minekeras.tasks.texture.sweep import training_noise
 from minekeras.tasks.texture.training import TextureCalibration
 
 MAX_VECTORS = 8000  # The kernel matrix grows with the square of this.
 PENALTY = 10
-
-
-def _balanced(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` indices, in order. Rare classes are kept whole before any other gives more."""
-    order = rng.permutation(len(labels))
-    turn = np.zeros(len(labels), int)
-    for label in np.unique(labels):
-        members = order[labels[order] == label]
-        turn[members] = np.arange(len(members))
-    return np.sort(np.argsort(turn, kind="stable")[:count])
 
 
 class SvmPipeline(Pipeline[Patch]):
@@ -53,7 +43,7 @@ class SvmPipeline(Pipeline[Patch]):
 
     def singles(self) -> Iterator[tuple[np.ndarray, int]]:
         rng = np.random.default_rng(self.manifest.seed)
-        chosen = _balanced(self.truth, self.model.get_layer("kernel").vectors, rng)
+        chosen = np.sort(in_turns(self.truth, rng)[: self.model.get_layer("kernel").vectors])
         return counted(((self._image(i, rng), self.truth[i]) for i in chosen), "describing", len(chosen))
 
 

@@ -21,7 +21,7 @@ from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.texture import data, simulator, splits
 from minekeras.tasks.texture.clbp import margin
 from minekeras.tasks.texture.data import Patch
-from minekeras.tasks.texture.geometry import lite_geometry
+from minekeras.tasks.texture.geometry import dinov2_frame, lite_geometry
 from minekeras.tasks.texture.predictor import TexturePredictor
 from minekeras.tasks.texture.scoring import TextureScorer
 
@@ -82,12 +82,14 @@ class TextureTask(Task[Patch]):
         if model == "lite":
             stride, least = lite_geometry(min(shape["patch"]))
         frame = np.maximum(shape["patch"] if model == "clbp-net" else np.round(typical * zoom), least)
+        if model == "dinov2":
+            frame = np.array(dinov2_frame(shape["patch"], settings.size))
         return {
             **shape,
             "size": size,
             "zoom": zoom,
             "frame": frame.astype(int).tolist(),
-            "fixed": model == "clbp-net",
+            "fixed": model in ("clbp-net", "dinov2"),
             "least": least,
             "stride": stride,
         }

@@ -16,15 +16,16 @@ from minekeras.steps.training import Training, class_count
 from minekeras.tasks.texture.data import Patch
 from minekeras.tasks.texture.geometry import lite_geometry, lite_stages
 from minekeras.tasks.texture.pipeline import TexturePipeline, class_indices, with_noise
-from minekeras.tasks.texture.predictor import prepared
+from minekeras.tasks.texture.predictor import unenlarged
 from minekeras.tasks.texture.sweep import noise_sweep, training_noise
 
-_SWEPT = 200  # Validation images, at most.
 LEAST = 32  # The shortest side that a user's network of any size is given.
 
 
 class TextureCalibration(Calibration[Patch]):
     """Scales the head so that the probabilities fit validation, and sweeps noise for the report."""
+
+    swept = 200  # Validation images, at most.
 
     def calibrate(self) -> None:
         predictor, head = self.predictor, self.model.get_layer("head")
@@ -36,8 +37,8 @@ class TextureCalibration(Calibration[Patch]):
         return training_noise(image, rng) if with_noise(self.manifest) else image
 
     def figures(self, scores: dict[str, Any]) -> Figures:
-        patches = self.validation[:: -(-len(self.validation) // _SWEPT)]
-        images = [prepared(patch.read(), self.manifest.preprocessing) for patch in patches]
+        patches = self.validation[:: -(-len(self.validation) // self.swept)]
+        images = [unenlarged(patch.read(), self.manifest) for patch in patches]
         how = "with noise" if with_noise(self.manifest) else "on clean images"
         sweeps = noise_sweep(lambda x: self.predictor.predict(x).label, images, [patch.label for patch in patches])
         for kind, found in sweeps.items():
@@ -53,7 +54,7 @@ def _builder_arguments(manifest: Manifest) -> dict[str, Any]:
     return {**class_count(manifest), "patch": min(plan["patch"]), "grey": plan["grey"]}
 
 
-def _adapt(network: keras.Model, manifest: Manifest) -> None:
+def adapt(network: keras.Model, manifest: Manifest) -> None:
     """Images are resized to a fixed input, and otherwise padded to what the network needs."""
     plan, (_, height, width, _) = manifest.preprocessing, network.inputs[0].shape
     if manifest.model == "lite":
@@ -64,7 +65,7 @@ def _adapt(network: keras.Model, manifest: Manifest) -> None:
     elif manifest.model == CUSTOM:
         plan["least"] = LEAST
     frame = [width, height] if height and width else [max(side, plan["least"]) for side in plan["frame"]]
-    plan.update(fixed=bool(height and width), frame=frame)
+    plan.update(fixed=bool(height and width) or manifest.model == "dinov2", frame=frame)
 
 
 def _assemble(network: keras.Model, manifest: Manifest) -> keras.Model:
@@ -78,4 +79,4 @@ def _assemble(network: keras.Model, manifest: Manifest) -> keras.Model:
     return keras.Model(network.input, [network.output, network.get_layer("head").output], name=network.name)
 
 
-TRAINING = Training(TexturePipeline, ClassifierStep, TextureCalibration, _builder_arguments, _adapt, _assemble)
+TRAINING = Training(TexturePipeline, ClassifierStep, TextureCalibration, _builder_arguments, adapt, _assemble)
