@@ -2,7 +2,7 @@
 
 from keras import KerasTensor, ops
 
-SHRINKAGE = 3.0  # Added to each within-class variance, as a multiple of the features' mean variance.
+SHRINKAGE = 10.0  # Added to each within-class variance, as a multiple of the features' mean variance.
 MARGIN = 5.0  # By how much a class's mean scores higher in its own class than in the others, on average.
 
 

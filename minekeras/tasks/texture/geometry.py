@@ -12,6 +12,7 @@ class Stage(NamedTuple):
     width: float  # As a multiple of the model's width.
 
 
+LARGE_PATCH = 96
 _SMALL = (Stage(3, 1, 0.5), Stage(2, 2, 1), Stage(3, 1, 1), Stage(3, 2, 2), Stage(3, 1, 2))
 _LARGE = (Stage(4, 2, 0.5), Stage(3, 2, 1), Stage(3, 1, 1), Stage(3, 2, 2), Stage(3, 1, 2), Stage(3, 2, 3))
 _TOKEN = 14  # The side of DINOv2's tokens, in pixels.
@@ -26,7 +27,7 @@ def dinov2_frame(patch: Sequence[int], side: int | None = None) -> list[int]:
 
 def lite_stages(patch: int) -> tuple[Stage, ...]:
     """Small patches can afford full resolution; large ones need a wider view."""
-    return _SMALL if patch < 96 else _LARGE
+    return _SMALL if patch < LARGE_PATCH else _LARGE
 
 
 def lite_geometry(patch: int) -> tuple[int, int]:

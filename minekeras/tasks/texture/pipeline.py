@@ -67,7 +67,8 @@ class TexturePipeline(Pipeline[Patch]):
             grey = self.manifest.preprocessing["grey"] or rng.random() < GREY_SHARE
             image = relight(refocus(mirrored(image, rng), rng), rng)
             image = as_rgb(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) if grey else image
-        return training_noise(image, rng) if self.training and with_noise(self.manifest) else image
+        despeckled = self.manifest.preprocessing.get("despeckle", False)
+        return training_noise(image, rng, despeckled) if self.training and with_noise(self.manifest) else image
 
     def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> Batch:
         if self.augment:

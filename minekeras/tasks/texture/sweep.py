@@ -24,11 +24,14 @@ def noisy(image: np.ndarray, noise: Noise, level: float, rng: np.random.Generato
     return as_rgb(noise(image[..., 0] if is_grey(image) else image, level, rng))
 
 
-def training_noise(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The image, or one with either kind of noise, up to a little past the sweep's strongest."""
+def training_noise(image: np.ndarray, rng: np.random.Generator, despeckled: bool = False) -> np.ndarray:
+    """The image, or one with either kind of noise, up to a little past the sweep's strongest.
+
+    A model whose input is `despeckled` has little to learn of impulses, so it mostly gets Gaussian noise.
+    """
     if rng.random() > NOISY_SHARE:
         return image
-    noise, levels = list(SWEEPS.values())[rng.integers(len(SWEEPS))]
+    noise, levels = list(SWEEPS.values())[int(rng.random() < 0.1) if despeckled else rng.integers(len(SWEEPS))]
     return noisy(image, noise, log_uniform(rng, 0.04, 1.2) * levels[-1], rng)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from msgspec import Meta
@@ -21,7 +21,7 @@ from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.texture import data, simulator, splits
 from minekeras.tasks.texture.clbp import margin
 from minekeras.tasks.texture.data import Patch
-from minekeras.tasks.texture.geometry import dinov2_frame, lite_geometry
+from minekeras.tasks.texture.geometry import LARGE_PATCH, dinov2_frame, lite_geometry
 from minekeras.tasks.texture.predictor import TexturePredictor
 from minekeras.tasks.texture.scoring import TextureScorer
 
@@ -38,6 +38,7 @@ class Preprocessing(ImagePreprocessing):
     fixed: bool
     least: Annotated[int, Meta(ge=1, le=4096)]
     stride: Annotated[int, Meta(ge=0, le=4096)]  # 0: the model gives no cells.
+    despeckle: NotRequired[bool]
 
 
 class TextureTask(Task[Patch]):
@@ -81,6 +82,8 @@ class TextureTask(Task[Patch]):
         stride, least = 0, 2 * margin("improved-clbp", settings.switches.get("radius", 1)) + 12
         if model == "lite":
             stride, least = lite_geometry(min(shape["patch"]))
+            # The first stage for large patches is too coarse to tell impulses from their neighbours.
+            shape["despeckle"] = min(shape["patch"]) >= LARGE_PATCH and settings.options.get("noise", True)
         frame = np.maximum(shape["patch"] if model == "clbp-net" else np.round(typical * zoom), least)
         if model == "dinov2":
             frame = np.array(dinov2_frame(shape["patch"], settings.size))

@@ -51,7 +51,8 @@ def _builder_arguments(manifest: Manifest) -> dict[str, Any]:
     plan = manifest.preprocessing
     if plan["fixed"]:
         return {**class_count(manifest), "input_shape": (*plan["frame"][::-1], 3)}
-    return {**class_count(manifest), "patch": min(plan["patch"]), "grey": plan["grey"]}
+    front = {"despeckle": True} if plan.get("despeckle") else {}
+    return {**class_count(manifest), "patch": min(plan["patch"]), "grey": plan["grey"], **front}
 
 
 def adapt(network: keras.Model, manifest: Manifest) -> None:
@@ -62,6 +63,7 @@ def adapt(network: keras.Model, manifest: Manifest) -> None:
         if lite_stages(min(plan["patch"]))[0].size != first:  # It was built for patches of the other kind.
             plan["patch"] = next([side, side] for side in (48, 200) if lite_stages(side)[0].size == first)
         plan["stride"], plan["least"] = lite_geometry(min(plan["patch"]))
+        plan["despeckle"] = any(layer.name == "despeckle" for layer in network.layers)
     elif manifest.model == CUSTOM:
         plan["least"] = LEAST
     frame = [width, height] if height and width else [max(side, plan["least"]) for side in plan["frame"]]
