@@ -55,11 +55,16 @@ class TexturePipeline(Pipeline[Patch]):
         side = max(plan["least"], self.options.get("crop", min(CROP, *plan["frame"])))
         self.crop = np.array(plan["frame"][::-1] if plan["fixed"] else (side, side))
         self.cumulative = np.cumsum(np.bincount(self.truth)[self.truth] ** -0.5)
-        self.cache = self.cached(lambda index: [at_least(prepared(samples[index].read(), plan), min(self.crop))])
+        self.cache = self.cached(lambda index: [at_least(prepared(self.read(index), plan), min(self.crop))])
         for index in range(len(samples)):  # In order, so that a photograph is decoded once for all its patches.
             self.cache[index]
 
-    def _example(self, index: int, rng: np.random.Generator) -> np.ndarray:
+    def read(self, index: int) -> np.ndarray:
+        """An image as RGB."""
+        return self.samples[index].read()
+
+    def example(self, index: int, rng: np.random.Generator) -> np.ndarray:
+        """A random crop of an image, augmented."""
         (image,) = self.cache[index]
         y, x = rng.integers(image.shape[:2] - self.crop + 1)
         image = image[y : y + self.crop[0], x : x + self.crop[1]]
@@ -73,4 +78,4 @@ class TexturePipeline(Pipeline[Patch]):
     def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> Batch:
         if self.augment:
             indices = weighted_indices(self.cumulative, len(indices), rng)
-        return np.stack([self._example(index, rng) for index in indices]), self.truth[indices]
+        return np.stack([self.example(index, rng) for index in indices]), self.truth[indices]

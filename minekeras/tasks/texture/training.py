@@ -15,7 +15,8 @@ from minekeras.steps.classifier import ClassifierStep
 from minekeras.steps.training import Training, class_count
 from minekeras.tasks.texture.data import Patch
 from minekeras.tasks.texture.geometry import lite_geometry, lite_stages
-from minekeras.tasks.texture.pipeline import TexturePipeline, class_indices, with_noise
+from minekeras.tasks.texture.guessing import GuessingPipeline
+from minekeras.tasks.texture.pipeline import class_indices, with_noise
 from minekeras.tasks.texture.predictor import unenlarged
 from minekeras.tasks.texture.sweep import noise_sweep, training_noise
 
@@ -81,4 +82,4 @@ def _assemble(network: keras.Model, manifest: Manifest) -> keras.Model:
     return keras.Model(network.input, [network.output, network.get_layer("head").output], name=network.name)
 
 
-TRAINING = Training(TexturePipeline, ClassifierStep, TextureCalibration, _builder_arguments, adapt, _assemble)
+TRAINING = Training(GuessingPipeline, ClassifierStep, TextureCalibration, _builder_arguments, adapt, _assemble)
