@@ -65,3 +65,11 @@ def checked_options(given: Mapping[str, Any], known: Iterable[Option], owner: st
         flags = ", ".join(option.flag for option in options.values()) or "none"
         raise UserError(f"{owner} has no option --{name.replace('_', '-')}. Its options are: {flags}")
     return {name: options[name].checked(value) for name, value in given.items()}
+
+
+def check_teacher(model: str, options: Mapping[str, Any]) -> None:
+    """Refuse `TEACHER` and `WEIGHTS` where they would do nothing."""
+    if (teacher := options.get(TEACHER.name)) and model != "lite":
+        raise UserError(f"--teacher {teacher} teaches only lite, not {model}")
+    if WEIGHTS.name in options and not (teacher or model == "dinov2"):
+        raise UserError("--weights is for --model dinov2 and --teacher dinov2. To start from a run, use --init")

@@ -117,7 +117,7 @@ def fit_trust(calibration: Calibration[Any], scorer: Scorer[Any]) -> Trust:
     training, validation = calibration.training, calibration.validation
     views, rng = _Views(predictor), np.random.default_rng(0)
     first = views.read(training[0])[1]
-    count = float(np.clip(SECONDS / _pass_seconds(model, first), FEWEST_VIEWS, MOST_VIEWS))
+    count = float(np.clip(SECONDS / _pass_seconds(model, predictor.preprocess(first)), FEWEST_VIEWS, MOST_VIEWS))
     if predictor.any_scene:
         return _fit_any_scene(
             views, evenly(training, min(MOST_VIEWS, 8 * count)), evenly(validation, count / 6), scorer

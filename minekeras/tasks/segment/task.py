@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict
 import numpy as np
 from msgspec import Meta
 
+from minekeras.contracts.options import check_teacher
 from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Task
 from minekeras.datasets.dataset import Choice, Dataset
@@ -79,11 +80,8 @@ class SegmentTask(Task[LabelledImage]):
     def plan(
         self, samples: Sequence[LabelledImage], dataset: Dataset[LabelledImage], model: str, settings: Settings
     ) -> dict[str, Any]:
-        coding, teacher = Coding(**dataset.labels), settings.options.get("teacher")
-        if teacher and model != "lite":
-            raise UserError(f"--teacher {teacher} teaches only lite, not {model}")
-        if "weights" in settings.options and not (teacher or model == "dinov2"):
-            raise UserError("--weights is for --model dinov2 and --teacher dinov2. To start from a run, use --init")
+        check_teacher(model, settings.options)
+        coding = Coding(**dataset.labels)
         if np.count_nonzero(pixel_counts(samples, coding)[:IGNORE]) < 2:
             raise UserError(
                 f"{dataset.root}: the training labels show fewer than two classes, so nothing can be learned"

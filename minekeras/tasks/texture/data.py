@@ -83,8 +83,8 @@ def _labelled_files(labelled: Annotated, problems: list[str]) -> list[tuple[Path
     found = [(path, path.relative_to(folder)) for path in sorted(labelled.image_files(), key=natural_key)]
     if any(inner.parent.name for _, inner in found):
         problems += [f"{path}: is in no class's folder" for path, inner in found if not inner.parent.name]
-        used = {inner.parts[0] for _, inner in found}
-        empty = (each for each in children(folder) if each.is_dir() and each.name not in {*used, *UNLABELLED})
+        used = {*(inner.parts[0].casefold() for _, inner in found), *UNLABELLED}
+        empty = (each for each in children(folder) if each.is_dir() and each.name.casefold() not in used)
         problems += [f"{each}: holds no image" for each in empty if labelled.listed is None]
         return [(path, inner.parts[0], Path(*inner.parts[1:])) for path, inner in found if inner.parent.name]
     if (table := child(folder, "_classes.csv")) and (rows := _tabled(table, problems)):

@@ -19,7 +19,7 @@ from minekeras.tasks.texture.pipeline import TexturePipeline, in_turns
 
 GUESSED_SHARE = 0.6  # Of a batch, at most.
 CONFIDENT = 0.8  # The least probability at which a model's own answer is taken as a label.
-ROUNDS = (0.3, 0.6)  # The shares of the budget after which it answers.
+ROUNDS, FIRST_STEP = (0.3, 0.6), 90  # The shares of the budget after which it answers, and the fewest steps.
 _AT_ONCE = 8
 _FEWEST = 8  # Labelled images of each class that the teacher sees, however little time there is.
 
@@ -61,11 +61,25 @@ class GuessingPipeline(TexturePipeline):
             return np.hstack([np.split(tokens, len(TAPS), axis=1)[-1], patches.mean(axis=(1, 2))])
 
         rng, halfway = np.random.default_rng(self.manifest.seed), (time.monotonic() + deadline) / 2
-        labelled = until(halfway, batches(in_turns(self.truth, rng).tolist()), "teaching", _FEWEST * classes // _AT_ONCE)
+        labelled = until(
+            halfway, batches(in_turns(self.truth, rng).tolist()), "teaching", _FEWEST * classes // _AT_ONCE
+        )
         sums = sum(np.asarray(moments(features(batch), self.truth[batch], classes)) for batch in labelled)
         kernel, bias = map(np.asarray, discriminant(sums, classes))
         for batch in until(deadline, batches(rng.permutation(self.pool).tolist()), "labelling"):
             self.guesses |= zip(batch, softmax((features(batch) @ kernel + bias).astype(float), axis=1), strict=True)
+
+    def round_at(self, step: int, progress: float) -> int:
+        ready = self.pool and step >= FIRST_STEP and not self.options.get("teacher")
+        return sum(progress >= share for share in ROUNDS) if ready else 0
+
+    def relabel(self, network: Engine, number: int, deadline: float) -> None:
+        """The guesses are those of the model's own answers that it is sure of."""
+        self.guesses, rng = {}, np.random.default_rng([self.manifest.seed, 4, number])
+        for index in until(deadline, rng.permutation(self.pool).tolist(), "labelling"):
+            probabilities = softmax(network(self.cache[index][0][None].astype(np.float32))[0][0])
+            if probabilities.max() >= CONFIDENT:
+                self.guesses[index] = np.eye(len(probabilities))[probabilities.argmax()]
 
     def make_batch(self, indices: np.ndarray, rng: np.random.Generator) -> Batch:
         share = min(GUESSED_SHARE, len(self.guesses) / (len(self.guesses) + len(self.samples)))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minekeras.contracts.options import BIT_DEPTH, CROP, WEIGHTS, WIDTH, Option
+from minekeras.contracts.options import BIT_DEPTH, CROP, TEACHER, UNLABELLED, WEIGHTS, WIDTH, Option
 from minekeras.contracts.spec import ModelSpec, Paper, TaskSpec
 from minekeras.runs.manifest import Settings
 
@@ -13,6 +13,7 @@ _RING = (
     Option("points", int, "neighbours on the circle (default 8)", (2, 24)),
 )
 _FULL = Option("full", bool, "read each map's full histogram, and not the joint one of uniform codes (default off)")
+_LABELLED_ONLY = {"unlabelled": False}
 
 SPEC = TaskSpec(
     name="texture",
@@ -28,20 +29,20 @@ SPEC = TaskSpec(
         ),
         "dinov2": ModelSpec(
             f"{_HERE}.models:dinov2",
-            Settings(batch_size=16, learning_rate=1, epochs=4, minutes=2),
+            Settings(batch_size=16, learning_rate=1, epochs=4, minutes=2, options=_LABELLED_ONLY),
             (replace(WIDTH, help="channels of the transformer; only 384 has weights", bounds=(4, 384)),),
             training=f"{_HERE}.dinov2_training:DINOV2",
         ),
         "clbp-net": ModelSpec(
             f"{_HERE}.models:clbp_net",
-            Settings(batch_size=32, learning_rate=1e-3, minutes=3, weight_decay=0.05),
+            Settings(batch_size=32, learning_rate=1e-3, minutes=3, weight_decay=0.05, options=_LABELLED_ONLY),
             (WIDTH, *_RING),
             _PAPER,
         ),
         **{
             f"{kind}-svm": ModelSpec(
                 f"{_HERE}.models:{kind.replace('-', '_')}_svm",
-                Settings(batch_size=1, learning_rate=1, epochs=1),
+                Settings(batch_size=1, learning_rate=1, epochs=1, options=_LABELLED_ONLY),
                 (*_RING, _FULL),
                 _PAPER,
                 f"{_HERE}.svm_training:SVM",
@@ -58,7 +59,7 @@ SPEC = TaskSpec(
         size=200,
         decay_per_epoch=1.0,
         recipe="paper",
-        options={"augment": False},
+        options={"augment": False, **_LABELLED_ONLY},
     ),
     data_options=(
         BIT_DEPTH,
@@ -69,6 +70,8 @@ SPEC = TaskSpec(
         CROP,
         Option("augment", bool, "mirror and relight the training images (default on)"),
         Option("noise", bool, "add Gaussian or impulse noise to a share of them (default: for lite)"),
+        UNLABELLED,
+        TEACHER,
         WEIGHTS,
     ),
     predict_options=(Option("map", bool, "slide over each frame and draw a map of the classes"),),

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NotRequired
 import numpy as np
 from msgspec import Meta
 
+from minekeras.contracts.options import check_teacher
 from minekeras.contracts.preprocessing import ImagePreprocessing
 from minekeras.contracts.task import IMAGE, Task
 from minekeras.datasets.dataset import Choice, Dataset
@@ -69,6 +70,9 @@ class TextureTask(Task[Patch]):
     def plan(self, samples: Sequence[Patch], dataset: Dataset[Patch], model: str, settings: Settings) -> dict[str, Any]:
         if len({patch.label for patch in samples}) < 2:
             raise UserError(f"{dataset.root}: training needs images of two classes, each class in a folder of its own")
+        check_teacher(model, settings.options)
+        if settings.options.get("unlabelled") and self.spec.model(model).training:
+            raise UserError(f"{model} cannot learn from unlabelled images")
         typical = np.array(typical_size([patch.size for patch in samples]))
         size = settings.size or (SNAPSHOT if typical.max() > SNAPSHOT else LARGEST)
         zoom = min(1.0, size / int(typical.max()))

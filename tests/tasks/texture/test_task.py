@@ -141,3 +141,18 @@ def test_the_starter_fine_tunes_on_grey_images_of_another_size(tmp_path):
         "texture", data, tmp_path / "run", init="texture", epochs=1, batch_size=2, precision="float32"
     )
     assert (minekeras.load(run).classes, run.status) == (["coal", "rock"], "finished")
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_an_impulse_becomes_the_mean_of_its_sound_neighbours(channels):
+    from minekeras.tasks.texture.models.small import Despeckle
+
+    rng = np.random.default_rng(channels)
+    image = rng.integers(20, 230, (12, 12, channels)).astype(np.float32)
+    image[rng.random(image.shape) < 0.1], image[rng.random(image.shape) < 0.1], image[:4, :4] = 0, 255, 255
+    expected = image.copy()
+    for y, x, channel in np.argwhere(image % 255 == 0):
+        near = image[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2, channel]
+        if (near % 255).any():
+            expected[y, x, channel] = near[near % 255 > 0].mean()
+    np.testing.assert_allclose(Despeckle()(image[None])[0], expected, atol=0.3)

@@ -56,3 +56,14 @@ def test_a_teacher_labels_as_many_images_as_it_has_time_for(tmp_path, deadline, 
 def test_options_that_would_do_nothing_are_refused(tmp_path, options, cause):
     with pytest.raises(minekeras.UserError, match=cause):
         minekeras.train("texture", write(tmp_path / "data"), tmp_path / "run", **options)
+
+
+def test_a_model_keeps_only_the_answers_that_it_is_sure_of(tmp_path):
+    save(write(tmp_path) / "unlabelled/frame.png", np.tile(patch(0), (3, 3)))
+    manifest = new_manifest(SPEC, "lite", {})
+    parts = read_data(SPEC, tmp_path, manifest, None, quiet=True)
+    pipeline = GuessingPipeline(None, manifest, parts.training, tmp_path, unlabelled=parts.unlabelled)
+    assert [pipeline.round_at(*when) for when in ((10, 0.5), (100, 0.1), (100, 0.5), (100, 0.9))] == [0, 0, 1, 2]
+    pipeline.relabel(lambda images: [np.array([[images.std() / 10, 0]])], 1, math.inf)
+    assert [each.tolist() for each in pipeline.guesses.values()] == [[1, 0]] * 15
+    assert all(pipeline.read(index).std() > 20 for index in pipeline.guesses)
