@@ -180,8 +180,8 @@ def test_the_commands_under_docs_work_as_they_are_shown(page, tmp_path):
 
 
 def test_an_untrusted_answer_and_each_error_say_what_to_do(each_browser, monkeypatch):
-    predict, reason = TexturePredictor.predict, "blurred: <b>check</b> the lens"
-    monkeypatch.setattr(TexturePredictor, "predict", lambda *given: predict(*given).withheld(reason))
+    reason = "blurred: <b>check</b> the lens"
+    monkeypatch.setattr(TexturePredictor, "doubt", lambda *_: reason)
     patch = encoded(minekeras.load("texture").example())
     with serving_here("texture", Limits(10**5, 10**6, 1, 1), token="open-sesame") as server:
         page = Page(each_browser, server.url)
