@@ -2,7 +2,7 @@
 
 Usage, from the project's root: python -m benchmarks.speed PEER_PYTHON DATA WORK [--prepare]
 
-PEER_PYTHON has the packages in benchmarks/speed/peers.txt. DATA holds coal-gangue, coal-patches, lol and neu-det. WORK
+PEER_PYTHON has the packages in benchmarks/speed/peers.txt. DATA holds coal-gangue, lol and neu-det. WORK
 keeps the inputs, the peers' models, and in runs/TASK a `lite` run of each task without a starter; what it lacks is made
 first. A run of only some tasks or interfaces prints its tables, and leaves the page alone.
 """
@@ -38,7 +38,8 @@ def take_turns(sides: Sequence[Side], until: float) -> list[Figure]:
         start = time.monotonic()
         for side, figures in zip(sides[: None if number < MOST_FLOOR_ROUNDS else 2], found, strict=False):
             figures.append(side())
-        if 2 * time.monotonic() - start > until:
+        now = time.monotonic()
+        if now + (now - start if number else 0) > until:  # The first round also starts the processes.
             break
     return [Figure(statistics.median(each.ms for each in figures), figures[-1].megabytes) for figures in found]
 

@@ -11,10 +11,8 @@ import numpy as np
 from PIL import Image
 
 import minekeras
-from minekeras.io.files import digest
 from minekeras.io.images import read_image
 from minekeras.io.writing import atomic
-from minekeras.runs.folder import find_run
 from minekeras.tasks.cutting.simulator import Signals, cutting_run, write_run
 from minekeras.tasks.laser.simulator import laser_frame
 
@@ -38,7 +36,6 @@ class Plan:
     sizes: tuple[Size, ...]
     photographs: str = ""  # Within the data. Without it, inputs are simulated.
     video: Size | None = None
-    int8_data: str | None = None  # Within the data; simulated if empty.
 
 
 def _video(frames: int, peer_frames: int) -> Size:
@@ -47,19 +44,14 @@ def _video(frames: int, peer_frames: int) -> Size:
 
 PLANS = {
     "segment": Plan(
-        (Size("701x467.jpg", 40, 8), Size("4031x3023.jpg", 10, 4)),
-        "coal-gangue/test/images",
-        _video(40, 10),
-        "coal-gangue",
+        (Size("701x467.jpg", 40, 8), Size("4031x3023.jpg", 10, 4)), "coal-gangue/test/images", _video(40, 10)
     ),
-    "enhance": Plan((Size("347x229.webp", 60, 6), Size("1279x719.png", 8, 2)), "lol/test/low", int8_data="lol"),
-    "laser": Plan((Size("811x677.png", 30, 8), Size("4095x3419.bmp", 10, 4)), video=_video(40, 10), int8_data=""),
-    "texture": Plan(
-        (Size("61x53.bmp", 500, 200), Size("1501x1103.tif", 8, 2)), "neu-det/test/images", int8_data="coal-patches"
-    ),
-    "cutting": Plan((Size("7 s", 80, 50), Size("280 s", 6, 4)), int8_data=""),
+    "enhance": Plan((Size("347x229.webp", 60, 6), Size("1279x719.png", 8, 2)), "lol/test/low"),
+    "laser": Plan((Size("811x677.png", 30, 8), Size("4095x3419.bmp", 10, 4)), video=_video(40, 10)),
+    "texture": Plan((Size("61x53.bmp", 500, 200), Size("1501x1103.tif", 8, 2)), "neu-det/test/images"),
+    "cutting": Plan((Size("7 s", 80, 50), Size("280 s", 6, 4))),
     "detect": Plan(
-        (Size("331x247.png", 120, 100), Size("2591x1943.jpg", 32, 32)), "neu-det/test/images", _video(80, 80), "neu-det"
+        (Size("331x247.png", 120, 100), Size("2591x1943.jpg", 32, 32)), "neu-det/test/images", _video(80, 80)
     ),
     "generate": Plan((Size("200x200", 60, 40),)),
 }
@@ -103,15 +95,6 @@ class Case:
             data = self.data / "neu-det" if self.task == "detect" else self.simulated
             minekeras.train(self.task, data, run, steps=_STEPS[self.task], **options)
         return str(run)
-
-    @cached_property
-    def int8(self) -> Path:
-        """The model in 8 bits. It is made again if the model has changed."""
-        path = self.work / "int8" / f"{self.task}-{digest(find_run(self.model).onnx)[:8]}"
-        if not path.exists():
-            data = self.data / self.plan.int8_data if self.plan.int8_data else self.simulated
-            minekeras.export(self.model, path, int8=True, data=str(data), keep=True)
-        return path
 
     def _scene(self, index: int, rng: np.random.Generator) -> np.ndarray:
         if not self.plan.photographs:

@@ -70,8 +70,8 @@ class Contest(ExitStack):
         (store := self.case.work / "peers").mkdir(exist_ok=True)
         return [self._peer_python, "-m", "benchmarks.speed.peers", job, self.case.task, store]
 
-    def _ours(self, job: str, model: object = None) -> Worker:
-        return Worker(self, [sys.executable, "-m", "benchmarks.speed.ours", job, model or self.case.model])
+    def _ours(self, job: str) -> Worker:
+        return Worker(self, [sys.executable, "-m", "benchmarks.speed.ours", job, self.case.model])
 
     def _workers(self, job: str, floor: str = "") -> list[Worker]:
         floors = [Worker(self, [sys.executable, "-m", "benchmarks.speed.floors", floor])] if floor else []
@@ -168,6 +168,5 @@ class Contest(ExitStack):
 
     def int8(self) -> Rows:
         """The network in 8 bits, with the float32 one in the peer's place."""
-        if self.case.plan.int8_data is not None:
-            workers = self._ours("network", self.case.int8), self._ours("network")
-            yield self.sizes[0].name, [partial(worker.turn, self.case.input(self.sizes[0])) for worker in workers]
+        worker, source = self._ours("network"), self.case.input(self.sizes[0])
+        yield self.sizes[0].name, [partial(worker.turn, source, int8) for int8 in (True, False)]

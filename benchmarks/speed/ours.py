@@ -10,6 +10,7 @@ from typing import Any
 
 import minekeras
 from benchmarks.speed.calls import Turn, median_ms, ms, take_turns
+from minekeras.concurrency.parallel import WORKERS
 from minekeras.io.images import read_image
 
 
@@ -22,7 +23,12 @@ def decoded(task: str, path: Path) -> Any:
     return 0 if task == "generate" else read_image(path)
 
 
-def _each(model: str, command: Callable[[Path, int], object], count: int) -> Turn:
+def _open(model: str) -> None:
+    """As `predict` opens a model for many inputs."""
+    minekeras.load(model).network.for_callers(WORKERS)
+
+
+def _each(open_model: Callable[[], object], command: Callable[[Path, int], object], count: int) -> Turn:
     """The time that a command takes for each of `count` things, without that of opening its model."""
 
     def whole(count: int) -> float:
@@ -30,7 +36,7 @@ def _each(model: str, command: Callable[[Path, int], object], count: int) -> Tur
             return ms(partial(command, Path(scratch), count))
 
     whole(1)
-    opening = min(ms(partial(minekeras.load, model)) for _ in range(2)) if model else 0
+    opening = min(ms(open_model) for _ in range(2))
     return lambda: (whole(count) - opening) / count
 
 
@@ -40,10 +46,14 @@ def python(model: str, path: str) -> Turn:
     return partial(median_ms, partial(loaded.predict, decoded(loaded.manifest.task, Path(path))))
 
 
-def network(model: str, path: str) -> Turn:
-    """The network alone."""
+def network(model: str, path: str, int8: bool) -> Turn:
+    """The network alone. In 8 bits it has the export's bold plan, whose time does not depend on its calibration."""
+    from minekeras.deploy.exports.quantise import quantise_onnx
+
     loaded = minekeras.load(model)
-    return partial(median_ms, partial(loaded.network, *loaded.feed(decoded(loaded.manifest.task, Path(path)))))
+    feed = loaded.feed(decoded(loaded.manifest.task, Path(path)))
+    engine = loaded.network.edited(partial(quantise_onnx, feeds=[feed], ends=True)) if int8 else loaded.network
+    return partial(median_ms, partial(engine, *feed))
 
 
 def folder(model: str, path: str, count: int) -> Turn:
@@ -55,12 +65,16 @@ def folder(model: str, path: str, count: int) -> Turn:
         elif errors := minekeras.predict(model, path if count > 1 else min(Path(path).iterdir()), out).errors:
             raise RuntimeError(errors[0])
 
-    return _each(model, command, count)
+    return _each(partial(_open, model), command, count)
 
 
 def video(model: str, path: str, count: int, annotated: bool) -> Turn:
     """A frame of a video."""
-    return _each(model, lambda out, count: minekeras.predict(model, path, out, frames=count, video=annotated), count)
+    return _each(
+        partial(_open, model),
+        lambda out, count: minekeras.predict(model, path, out, frames=count, video=annotated),
+        count,
+    )
 
 
 def monitor(model: str, path: str, count: int, first: str) -> Turn:
@@ -72,12 +86,14 @@ def monitor(model: str, path: str, count: int, first: str) -> Turn:
         (scratch / "site.yaml").write_text(json.dumps(site))
         minekeras.monitor(scratch / "site.yaml")
 
-    return _each(model, command, count)
+    return _each(partial(minekeras.load, model), command, count)
 
 
 def frames(model: str, path: str, count: int, first: str) -> Turn:
     """Picking from a long video, for each of its `count` key frames."""
-    return _each("", lambda out, count: minekeras.frames(path if count > 1 else first, out, 8, unlabelled=0), count)
+    return _each(
+        lambda: None, lambda out, count: minekeras.frames(path if count > 1 else first, out, 8, unlabelled=0), count
+    )
 
 
 if __name__ == "__main__":

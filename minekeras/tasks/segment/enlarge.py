@@ -40,9 +40,12 @@ def mask_from_logits(logits: np.ndarray, width: int, height: int) -> np.ndarray:
     (rows, columns), planes = logits.shape[:2], [logits[..., i] - logits[..., 0] for i in range(1, logits.shape[-1])]
     if min(height / rows, width / columns) < _LEAST_ZOOM:
         return _winners((resize(plane, width, height) for plane in planes), (height, width))
-    small, mask = _winners(planes, (rows, columns)), np.empty((height, width), np.uint8)
+    small, mask = _winners(planes, (rows, columns)), np.zeros((height, width), np.uint8)
     for (down, above, y), (across, beside, x) in product(_blocks(height, rows), _blocks(width, columns)):
-        block, (lowest, highest, *_) = mask[down, across], cv2.minMaxLoc(small[above, beside])
+        lowest, highest, *_ = cv2.minMaxLoc(small[above, beside])
+        if not highest:
+            continue
+        block = mask[down, across]
         if lowest == highest:
             block[:] = lowest
         else:
