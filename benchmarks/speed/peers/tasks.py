@@ -3,12 +3,14 @@
 import json
 import os
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -184,6 +186,8 @@ class Cutting(Peer):
             windows = np.random.default_rng(0).standard_normal((40, 7, 256), "float32")
             return MiniRocketClassifier(n_jobs=CORES).fit(windows, np.arange(40) % 4)
 
+        # That module of aeon loads PyTorch if it is installed, which a user of MiniRocket would not wait for.
+        sys.modules["aeon.transformations.collection.convolution_based._hydra"] = SimpleNamespace(HydraTransformer=None)
         return self.fitted("minirocket", fit)
 
     def decode(self, files: Files) -> list[np.ndarray]:
