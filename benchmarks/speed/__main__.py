@@ -13,8 +13,8 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.speed import tables
@@ -59,6 +59,16 @@ def prepare(contest: Contest, interfaces: Sequence[str]) -> dict[str, int]:
     return rows
 
 
+@contextmanager
+def noting(failures: list[str], job: str) -> Iterator[None]:
+    """A job that fails is told of, and costs only its own rows."""
+    try:
+        yield
+    except (RuntimeError, OSError) as error:
+        say(f"error: {job}: {error}")
+        failures.append(job)
+
+
 def training(case: Case) -> Sequence[object]:
     """A task's row in the table of training."""
     use_onednn()
@@ -68,17 +78,21 @@ def training(case: Case) -> Sequence[object]:
     return f"`{case.task}`", batch, f"{rate:,.0f}", f"{waiting:.1%}", f"{megabytes:,.0f}"
 
 
-def measure(contests: Sequence[Contest], counts: dict[str, int], end: float) -> dict[str, list[tables.Row]]:
+def measure(
+    contests: Sequence[Contest], counts: dict[str, int], end: float, failures: list[str]
+) -> dict[str, list[tables.Row]]:
     """Each interface's rows. Each row gets an equal share of the time that is left until `end`."""
     found: dict[str, list[tables.Row]] = {name: [] for name, count in counts.items() if count}
     left = sum(counts.values())
     for interface, rows in found.items():
         for contest in contests:
-            with contest:
+            with noting(failures, f"{interface}, {contest.case.task}"), contest:
+                own = []
                 for name, sides in getattr(contest, interface)():
                     until, left = time.monotonic() + (end - time.monotonic()) / left, left - 1
-                    rows.append(row := tables.Row(contest.case.task, name, *take_turns(sides, until)))
+                    own.append(row := tables.Row(contest.case.task, name, *take_turns(sides, until)))
                     say(f"{interface}, {row.task}, {name}: {row.ours.ms:.2f} ms against {row.peer.ms:.2f}")
+                rows += own
     return found
 
 
@@ -108,13 +122,16 @@ def main() -> None:
     if given.prepare:
         return
 
-    start, parts = time.monotonic(), {}
-    if trained:
+    start, parts, steps, failures = time.monotonic(), {}, [], []
+    for case in trained:
+        with noting(failures, f"training, {case.task}"):
+            steps.append(training(case))
+    if steps:
         header = "task", "batch", "examples a second", "waiting for data", "MB"
-        parts["training"] = tables.table(header, map(training, trained))
+        parts["training"] = tables.table(header, steps)
         say(parts["training"])
     counts = {name: sum(rows[name] for rows in prepared) for name in interfaces}
-    found = measure(contests, counts, start + (0 if given.trial else 60 * given.minutes))
+    found = measure(contests, counts, start + (0 if given.trial else 60 * given.minutes), failures)
     for name, rows in found.items():
         parts[name] = {"video": tables.video, "int8": tables.int8}.get(name, tables.against_peers)(rows)
     parts["summary"] = tables.summary([row for name in PEERED for row in found.get(name, [])])
@@ -123,6 +140,8 @@ def main() -> None:
     if page := given.page or (whole and PAGE):
         tables.write(page, parts)
     say(f"Measured in {time.monotonic() - start:.0f} s.")
+    if failures:
+        sys.exit(f"These failed, and have no rows: {'; '.join(failures)}")
 
 
 if __name__ == "__main__":

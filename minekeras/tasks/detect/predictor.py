@@ -26,7 +26,7 @@ def prepared(frame: Decoded, preprocessing: Mapping[str, Any]) -> np.ndarray:
     image, side = as_rgb(frame.pixels), preprocessing["size"]
     width, height = frame.size or image.shape[1::-1]
     if preprocessing.get("halve"):
-        image = halved(image, halvings(*image.shape[1::-1], side))
+        image = halved(image, halvings(image.shape[1], len(image), side))
     return resize(image, *working_size(width, height, side))
 
 
