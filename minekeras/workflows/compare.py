@@ -166,7 +166,9 @@ def _finding(found: Comparison, best: str, title: str) -> tuple[str, list[str]]:
     for pair in (pair for pair in found.differences if best in (pair["of"], pair["against"])):
         other, spread = pair["against" if pair["of"] == best else "of"], pair["interval"]
         level += [other] * (pair["better"] != best)
-        if pair["difference"] is not None:
+        if pair["difference"] == 0:
+            lines.append(f"{best} and {other} have the same {title}.")
+        elif pair["difference"] is not None:
             said = f"{best} leads {other} by {pages.rounded(abs(pair['difference']))} in {title}"
             sign = -1 if pair["difference"] < 0 else 1
             ends = " to ".join(map(pages.rounded, sorted(sign * end + 0.0 for end in spread or ())))
