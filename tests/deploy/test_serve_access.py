@@ -204,12 +204,12 @@ def test_fastapi_reports_to_no_opentelemetry_provider(monkeypatch):
 
 def test_untrusted_rows_are_counted_under_few_labels(monkeypatch):
     reasons = ["dark: a lamp", "dark: another", "Not <a> code", *(f"{'x' * n}: y" for n in range(1, 33))]
-    answer, predict = iter([None, *reasons]), TexturePredictor.predict
+    answer, predict = iter([None, *reasons]), TexturePredictor.predict_decoded
 
     def doubting(*given):
         return predict(*given).withheld(reason) if (reason := next(answer)) else predict(*given)
 
-    monkeypatch.setattr(TexturePredictor, "predict", doubting)
+    monkeypatch.setattr(TexturePredictor, "predict_decoded", doubting)
     with serving_here("texture", trust_check=False) as client:
         assert [client.post(UPLOAD, data=PNG).json().get("reason") for _ in range(36)] == [None, *reasons]
         (model,), metrics = client.get("/v1/models").json()["models"], client.get("/metrics").text

@@ -75,12 +75,12 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 @pytest.mark.parametrize(("codes", "advised"), [(["dark", None], False), (["dark", "blurred", "dark", None], True)])
 def test_untrusted_rows_are_counted_and_advice_comes_if_they_are_most(codes, advised, tmp_path, monkeypatch, capsys):
-    def predict(predictor, image):
-        code, result = codes[image[0, 0, 0]], real(predictor, image)
+    def predict(predictor, frame):
+        code, result = codes[frame.pixels[0, 0, 0]], real(predictor, frame)
         return result.withheld(f"{code}: check it") if code else result
 
-    real = TexturePredictor.predict
-    monkeypatch.setattr(TexturePredictor, "predict", predict)
+    real = TexturePredictor.predict_decoded
+    monkeypatch.setattr(TexturePredictor, "predict_decoded", predict)
     for index in range(len(codes)):
         save(tmp_path / f"in/{index}.png", np.full((64, 64, 3), index, np.uint8))
     done = minekeras.predict("texture", tmp_path / "in", tmp_path / "out", trust_check=False)
