@@ -8,7 +8,7 @@ from minekeras.runs.graph import Engine
 from minekeras.tasks.segment.masks import IGNORE
 
 SURE, DOUBTED_SHARE = 0.8, 0.25
-TEACHER_WEIGHT = 0.6
+TEACHER_WEIGHT = 0.9
 _FLOOR = 0.02  # Added to probabilities, so that neither model can overrule the other by being certain.
 
 
