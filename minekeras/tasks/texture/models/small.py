@@ -1,13 +1,19 @@
 """`lite`: the default texture classifier."""
 
 import keras
-import numpy as np
 from keras import KerasTensor, layers, ops
 
 from minekeras.networks.blocks import conv_block, image_normalisation, normalised
 from minekeras.networks.layers import ANY_IMAGE, Shape, serializable
 from minekeras.tasks.texture.geometry import lite_stages
 from minekeras.tasks.texture.models.codes import Luma
+
+
+def _box_sums(x: KerasTensor) -> KerasTensor:
+    """Over 3x3 pixels of (N, C, H, W). On so few channels, a convolution takes over twice as long."""
+    x = ops.pad(x, ((0, 0), (0, 0), (1, 1), (1, 1)))
+    x = x[:, :, :-2] + x[:, :, 1:-1] + x[:, :, 2:]
+    return x[..., :-2] + x[..., 1:-1] + x[..., 2:]
 
 
 @serializable
@@ -18,10 +24,10 @@ class Despeckle(layers.Layer):
     """
 
     def call(self, x: KerasTensor) -> KerasTensor:
-        box = ops.cast(np.ones((3, 3, 1, 1), "float32") * np.eye(x.shape[-1], dtype="float32"), x.dtype)
+        x = ops.transpose(x, (0, 3, 1, 2))
         sound = ops.clip(126.0 - ops.abs(x - 127.5), 0.0, 1.0)  # The margin allows for 16-bit rounding.
-        total, count = (ops.conv(each, box, padding="same") for each in (x * sound, sound))
-        return x + (1 - sound) * (total - count * x) / (count + 1e-3)
+        total, count = _box_sums(x * sound), _box_sums(sound)
+        return ops.transpose(x + (1 - sound) * (total - count * x) / (count + 1e-3), (0, 2, 3, 1))
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape
