@@ -82,6 +82,15 @@ class Camera:
         maps = self._maps(image.shape[1], image.shape[0])
         return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
+    def undistort_scaled(self, image: np.ndarray, width: int, height: int) -> np.ndarray:
+        """`undistort`, for a scaled copy of a frame of this size."""
+        size, maps = image.shape[1::-1], self._maps(width, height)
+        x, y = (
+            (cv2.resize(places, size) + 0.5) * (small / side) - 0.5
+            for places, small, side in zip(maps, size, (width, height), strict=True)
+        )
+        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
     def undistort_points(self, points: np.ndarray) -> np.ndarray:
         """Where pixels (x, y) lie in that frame."""
         if not len(points):

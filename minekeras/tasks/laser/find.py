@@ -52,7 +52,7 @@ def _pieces(line: Line, points: np.ndarray, free: np.ndarray, piece: float) -> l
     return [run for run in found if run[2] >= piece / 2]
 
 
-def find_tracks(points: np.ndarray, evidence: np.ndarray, side: int) -> list[Track]:
+def find_tracks(points: np.ndarray, evidence: np.ndarray, side: int, least: float = EVIDENCE) -> list[Track]:
     """The straight beams among points (x, y) of a frame whose longer side is `side`, the best supported first.
 
     `evidence` is the network's log odds at each point. A short line needs more of it than a long one.
@@ -69,7 +69,7 @@ def find_tracks(points: np.ndarray, evidence: np.ndarray, side: int) -> list[Tra
         pieces = _pieces(line, points, free, max(2, SHORTEST_PIECE * side))
         taken = free & (np.abs(line.offsets(points)) < _TAKEN)
         free &= ~taken
-        if sum(own for *_, own in pieces) >= SHORTEST * side and evidence[taken].sum() >= EVIDENCE * side:
+        if sum(own for *_, own in pieces) >= SHORTEST * side and evidence[taken].sum() >= least * side:
             first, last = pieces[0][0], pieces[-1][1]
             seen = np.zeros(last - first + 1, bool)
             for start, end, _ in pieces:

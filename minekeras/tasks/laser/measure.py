@@ -12,6 +12,7 @@ import numpy as np
 
 from minekeras.geometry.lines import Line
 from minekeras.tasks.laser.find import Track
+from minekeras.tasks.laser.strips import strip
 
 _WIDTHS = np.array(
     [1.2, 2, 3.3, 5.5, 9, 15, 25]
@@ -26,11 +27,8 @@ _CLEARANCE = 2.2  # Filter scales that a section keeps from the frame's edge and
 
 def _sections(image: np.ndarray, line: Line, count: int, depth: int, reach: int) -> np.ndarray:
     """(count, 2 reach + 1, 3): cross-sections at even steps along the line, each the mean of `depth` rows."""
-    step = (line.ends[1] - line.ends[0]) / (count * depth)
-    matrix = np.column_stack([line.normal, step, line.ends[0] + step / 2 - reach * line.normal])
-    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (2 * reach + 1, count * depth)
-    strip = cv2.warpAffine(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return strip.reshape(count, depth, -1, 3).sum(axis=1, dtype=np.uint16).astype(np.float32) / depth
+    rows = strip(image, line, count * depth, reach)
+    return rows.reshape(count, depth, -1, 3).sum(axis=1, dtype=np.uint16).astype(np.float32) / depth
 
 
 def _stations(track: Track, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from minekeras.errors import UserError
 from minekeras.imaging.scaling import typical_size
 from minekeras.imaging.tiles import TILE
 from minekeras.io.images import IMAGE_SUFFIXES
-from minekeras.runs.fields import Side, Tile, require
+from minekeras.runs.fields import Finite, Side, Tile, require
 from minekeras.runs.graph import Pattern
 from minekeras.runs.manifest import Manifest, Settings
 from minekeras.tasks.laser import data
@@ -21,6 +21,7 @@ from minekeras.tasks.laser.data import LabelledFrame
 from minekeras.tasks.laser.find import GUIDE_SIZE
 from minekeras.tasks.laser.predictor import LaserPredictor
 from minekeras.tasks.laser.scoring import LaserScorer
+from minekeras.tasks.laser.screen import TRAITS
 from minekeras.tasks.laser.simulated_data import write_dataset
 from minekeras.tasks.segment.coding import Coding
 from minekeras.tasks.segment.data import pixel_counts
@@ -32,6 +33,7 @@ class Preprocessing(ImagePreprocessing):
     size: Side
     tile: Tile | None
     red: bool
+    screen: NotRequired[list[list[Finite]]]  # The weights that `screen.screened` takes.
 
 
 class LaserTask(Task[LabelledFrame]):
@@ -78,6 +80,8 @@ class LaserTask(Task[LabelledFrame]):
     def check_manifest(self, manifest: Manifest) -> None:
         super().check_manifest(manifest)
         require(manifest.classes == data.CLASSES, "classes", f"must be {data.CLASSES}")
+        fitting = all(len(unit) == TRAITS + 2 for unit in manifest.preprocessing.get("screen", ()))
+        require(fitting, "preprocessing.screen", f"must have rows of {TRAITS + 2} numbers")
 
     def signature(self, manifest: Manifest) -> tuple[list[Pattern], Pattern]:
         return [IMAGE], ("batch", "height", "width", (2, 3))
