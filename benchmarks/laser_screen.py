@@ -50,7 +50,7 @@ def examples(model: Path, frames: Iterable[Labelled]) -> np.ndarray:
     return np.array(rows)
 
 
-def fit_screen(rows: np.ndarray, least_odds: float, count: int = 4, width: int = 12) -> list[list[float]]:
+def fit_screen(rows: np.ndarray, least_odds: float = 0.5, count: int = 4, width: int = 12) -> list[list[float]]:
     """The manifest's `screen`: the mean of some small networks, which passes lines from these log odds."""
     x, y, units, bias = rows[:, :-1], rows[:, -1], [], -least_odds
     mean, spread = x.mean(axis=0), x.std(axis=0)

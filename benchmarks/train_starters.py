@@ -11,11 +11,12 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from laser_screen import beamless, examples, fit_screen, simulated
 
 import minekeras
 from minekeras.contracts.scanning import scan
@@ -56,31 +57,43 @@ def enhance(data: Path, lol: Path, out: Path) -> None:
     copy(photographs(data)[2::8], out / "val")
 
 
-def laser(data: Path, lol: Path, out: Path, frames: int = 2600) -> None:
-    """Simulated frames at the working size: a quarter in the drawn roadway, the rest over photographs."""
+def laser(data: Path, lol: Path, out: Path, frames: int = 2400) -> None:
+    """Simulated frames at the working size, mostly varied ones. Beside them is a set of red beams to start from."""
     backgrounds = out.parent / "backgrounds"
     copy(lol.glob("train/normal/*.png"), backgrounds / "lol")
-    copy(photographs(data)[::2], backgrounds / "coal")
-    for split, count, seed in (("train", frames, 0), ("val", 120, 2)):
-        minekeras.simulate("laser", out / "drawn", count // 4, seed, force=True, size=608)
-        minekeras.simulate(
-            "laser", out / "photos", count * 3 // 4, seed + 1, force=True, size=608, backgrounds=backgrounds
-        )
-        for kind, name in product(("drawn", "photos"), ("images", "masks", "lines")):
-            (out / split / name).mkdir(parents=True, exist_ok=True)
-            (out / kind / name).rename(out / split / name / kind)
+    copy(photographs(data)[::4], backgrounds / "coal")
+    kinds: dict[str, dict[str, Any]] = {
+        "varied": {"kind": "varied", "backgrounds": backgrounds},
+        "drawn": {},
+        "photos": {"backgrounds": backgrounds},
+    }
+    for folder, shares, first_seed in ((out, (0.84, 0.08, 0.08), 0), (out.parent / "red", (0, 0.25, 0.75), 10)):
+        for (split, count, seed), (number, kind) in product((("train", frames, 0), ("val", 60, 5)), enumerate(kinds)):
+            if size := int(count * shares[number]):
+                made = minekeras.simulate(
+                    "laser", out.parent / kind, size, first_seed + seed + number, force=True, size=608, **kinds[kind]
+                )
+                for name in ("images", "masks", "lines"):
+                    (folder / split / name).mkdir(parents=True, exist_ok=True)
+                    (made / name).rename(folder / split / name / kind)
 
 
 def train(task: str, data: Path, scratch: Path) -> None:
     """Train a starter anew."""
-    options: dict[str, Any] = {"laser": {"minutes": 12}, "texture": {"minutes": 2}}.get(task, {})
+    options: dict[str, Any] = {"texture": {"minutes": 2}}.get(task, {})
     if task == "enhance":
         first = minekeras.train(task, data, scratch / "first", minutes=15)
         options = {"init": first, "minutes": 5, "learning_rate": 8e-4}
+    if task == "laser":
+        first = minekeras.train(task, scratch / "red", scratch / "first", minutes=12)
+        options = {"init": first, "steps": 3000, "crop": 192, "batch_size": 12}
     run = RunFolder(minekeras.train(task, data, scratch / "run", **options).path)
     copy([run.keras, run.onnx], STARTERS / task)
     manifest = Manifest.read(run.manifest)
     manifest.settings = replace(manifest.settings, init=None)  # A scratch folder means nothing to a user.
+    if task == "laser":
+        frames = chain(simulated(data / "train"), beamless(sorted(scratch.glob("backgrounds/*/*"))))
+        manifest.preprocessing["screen"] = fit_screen(examples(run.path, frames))
     manifest.write(RunFolder(STARTERS / task).manifest)
 
 

@@ -48,7 +48,9 @@ def _glows(level: np.ndarray) -> list[tuple[np.ndarray, int]]:
         if room and all(np.hypot(*(place - other)) > ring / 2 for other, _ in glows):
             patch = cv2.getRectSubPix(level, (ring + 1, ring + 1), place.tolist()).astype(np.float32)
             moments = cv2.moments(np.maximum(patch - (patch.max() + patch.min()) / 2, 1e-3))
-            if np.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"]) < _OVAL * (moments["mu20"] + moments["mu02"]):
+            if np.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"]) < _OVAL * (
+                moments["mu20"] + moments["mu02"]
+            ):
                 glows.append((place + np.array([moments["m10"], moments["m01"]]) / moments["m00"] - ring / 2, ring))
     return glows
 

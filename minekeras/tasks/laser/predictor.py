@@ -87,7 +87,9 @@ class LaserPredictor(ImagePredictor[Beams]):
         if self.camera:
             width, height = np.round(zooms * guide.shape[::-1]).astype(int).tolist()
             image, guide = (self.camera.undistort_scaled(each, width, height) for each in (image, guide))
-        return [Track(Line((line.ends + 0.5) * zooms - 0.5), seen) for line, seen in screened(image, guide, self.screen)]
+        return [
+            Track(Line((line.ends + 0.5) * zooms - 0.5), seen) for line, seen in screened(image, guide, self.screen)
+        ]
 
     def postprocess(self, outputs: Outputs, pixels: np.ndarray) -> Beams:
         image, logits = as_rgb(pixels), outputs["logits"]

@@ -16,6 +16,8 @@ from minekeras.tasks.laser.thinning import points_of
 
 TRAITS = 29
 _EVIDENCE = 0.2  # In place of `find.EVIDENCE`, as the lines are then screened.
+_LONG, _SURE = 0.2, 3  # A share of the longer side, and log odds.
+_GLARING, _FRINGE, _VIVID = 235, 25, 80  # Levels.
 _BEYOND = 27  # How far past a line's ends a glow is looked for.
 _REACH, _SAME = 8, 3.0  # In pixels of the guide: to each side of a line, and between two that are one.
 
@@ -87,10 +89,26 @@ def traits(image: np.ndarray, odds: np.ndarray, candidate: Candidate) -> np.ndar
     ])  # fmt: skip
 
 
+def _unmistakable(image: np.ndarray, odds: np.ndarray, track: Track) -> bool:
+    """Whether the network is sure of a long line that is vivid, or saturated with a coloured fringe, on a dull ground.
+
+    Such a beam may be too wide for `traits`.
+    """
+    if track.line.length * track.seen.mean() < _LONG * max(odds.shape):
+        return False
+    across = _median(strip(image, track.line, 64, 12)).astype(int)
+    colour, level = np.ptp(across, axis=1), across.max(axis=1)
+    fringe = min(colour[8:13].max() - colour[0], colour[12:17].max() - colour[-1])
+    coloured = fringe >= (_FRINGE if level[11:14].max() >= _GLARING else _VIVID)
+    dull = (colour < level / 2)[[0, -1]].all()
+    return bool(coloured and dull and _median(strip(odds, track.line, 64, 0)) > _SURE)
+
+
 def screened(image: np.ndarray, odds: np.ndarray, layers: np.ndarray) -> list[Track]:
     """The lines that pass. `layers` has a row for each hidden unit: its weights, its bias and its outward weight."""
     return [
         each.track
         for each in candidates(image, odds)
         if np.maximum(layers[:, :-2] @ traits(image, odds, each) + layers[:, -2], 0) @ layers[:, -1] > 0
+        or _unmistakable(image, odds, each.track)
     ]

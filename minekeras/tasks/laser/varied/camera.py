@@ -50,7 +50,7 @@ class Sensor:
             image = cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
         coarseness = rng.choice((1, 1, 1.5, 2.2))
         shape = (round(image.shape[0] / coarseness), round(image.shape[1] / coarseness), *image.shape[2:])
-        noise = rng.standard_normal(shape, np.float32) * np.float32(self.noise / coarseness)
+        noise: np.ndarray = rng.standard_normal(shape, np.float32) * np.float32(self.noise / coarseness)
         if self.grey is None:  # Cameras smooth the noise of colour more than that of brightness.
             noise = cv2.transform(noise, np.eye(3) * (own := rng.uniform(0.2, 1)) + (1 - own) / 3**0.5)
         image += cv2.resize(noise, image.shape[1::-1]) * (0.6 + 0.8 * image)

@@ -39,7 +39,7 @@ def _divisions(rng: np.random.Generator, count: int) -> np.ndarray:
 def shelves(canvas: Canvas, rng: np.random.Generator) -> None:
     """A rack or a cupboard, open or with a back: boards, uprights whose edges catch the light, handles and books."""
     on = _plane(canvas, rng, rng.uniform(0.6, 1.5))
-    columns, rows = _divisions(rng, rng.integers(2, 7)), _divisions(rng, rng.integers(2, 8))
+    columns, rows = (_divisions(rng, int(rng.integers(2, most))) for most in (7, 8))
     wood, eye, depth = paint(rng, 0.1) * rng.uniform(0.4, 1), rng.uniform(0.1, 0.9, 2), rng.uniform(0.03, 0.2)
     board = paint(rng, 0.1) if rng.random() < 0.4 else np.maximum(wood * 1.5, rng.uniform(90, 230))
     thick, post, closed = log_uniform(rng, 0.002, 0.016), log_uniform(rng, 0.003, 0.03), rng.random() < 0.7

@@ -18,7 +18,7 @@ def _part(rng: np.random.Generator, photograph: np.ndarray, width: int, height: 
     fitting = max(width / photograph.shape[1], height / photograph.shape[0]) * log_uniform(rng, 0.6, 1.4)
     image = resize(photograph, *(max(1, round(side * min(1, fitting))) for side in photograph.shape[1::-1]))
     degrees = rng.choice((rng.normal(0, 3), 90 + rng.normal(0, 3), rng.uniform(0, 360)), p=(0.55, 0.15, 0.3))
-    matrix = cv2.getRotationMatrix2D((0, 0), degrees, max(1, fitting)) * (rng.choice((-1, 1)), 1, 1)
+    matrix = cv2.getRotationMatrix2D((0, 0), degrees, max(1, fitting)) * np.array([rng.choice((-1, 1)), 1, 1])
     matrix[:, 2] = np.array([width, height]) / 2 - matrix[:, :2] @ (rng.uniform(0.3, 0.7, 2) * image.shape[1::-1])
     colours = np.eye(3)[rng.permutation(3)] if rng.random() < 0.4 else np.eye(3)
     image = cv2.transform(image, (colours - 1 / 3) * log_uniform(rng, 0.7, 1.7) + 1 / 3)
