@@ -85,7 +85,8 @@ def traits(image: np.ndarray, odds: np.ndarray, candidate: Candidate) -> np.ndar
         *np.arcsinh(10 * np.array(ratios)),
         *np.arcsinh([height, low, middle, behind[own], 4 * np.ptp(behind), line.length * seen.mean()]),
         *sure, marks[:, [_REACH - 4, _REACH + 4]].mean(), seen.mean(), outside.sum(), peak.mean() / 255,
-        glow / 255, np.log((glow + 2) / (_median(grey) + 2)), abs(line.direction.prod()), candidate.marked, candidate.emitted,
+        glow / 255, np.log((glow + 2) / (_median(grey) + 2)),
+        abs(line.direction.prod()), candidate.marked, candidate.emitted,
     ])  # fmt: skip
 
 
