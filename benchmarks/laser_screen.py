@@ -14,6 +14,7 @@ from minekeras.imaging.scaling import at_working_size
 from minekeras.io.images import read_image
 from minekeras.tasks.laser.data import parse_line
 from minekeras.tasks.laser.find import GUIDE_SIZE
+from minekeras.tasks.laser.predictor import LaserPredictor
 from minekeras.tasks.laser.screen import candidates, traits
 from minekeras.tasks.laser.varied.light import Laser
 
@@ -40,6 +41,7 @@ def beamless(photographs: Iterable[Path]) -> Iterator[Labelled]:
 def examples(model: Path, frames: Iterable[Labelled]) -> np.ndarray:
     """A row for each candidate in frames of the working size: its traits, and whether it is a beam."""
     predictor, rows = minekeras.load(model), []
+    assert isinstance(predictor, LaserPredictor)
     for image, truths in frames:
         logits = predictor.forward(image)["logits"]
         odds = logits[..., 2] - logits[..., 0]
