@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import minekeras
@@ -41,6 +42,11 @@ def flicker(enhance: Enhancer, low: np.ndarray, wobble: float) -> float:
     return float(np.std([enhance(frame).mean() for frame in frames]))
 
 
+def drift(enhance: Enhancer, low: np.ndarray, gain: float) -> float:
+    """By what share the result's mean level changes when the dark frame is exposed `gain` times as long."""
+    return float(abs(enhance(cv2.convertScaleAbs(low, alpha=gain)).mean() / enhance(low).mean() - 1))
+
+
 if __name__ == "__main__":
     data, model = Path(sys.argv[1]), minekeras.load(sys.argv[2] if sys.argv[2:] else "enhance")
     lows, normals = (
@@ -56,6 +62,8 @@ if __name__ == "__main__":
         results = list(zip(normals, map(enhance, lows), strict=True))
         decibels, similarity = np.mean([(psnr(*each), ssim(*each)) for each in results], axis=0)
         print(f"{name}: {decibels:.2f} dB, SSIM {similarity:.3f}")
+        matched = [psnr(true, cv2.convertScaleAbs(made, alpha=true.mean() / made.mean())) for true, made in results]
+        print(f"  scaled to the reference's mean level: {np.mean(matched):.1f} dB")
         for kind, images in (("LOL", normals), ("coal", coal)):
             kept = [psnr(image, enhance(image)) for image in images]
             print(f"  lit {kind} against itself: mean {np.mean(kept):.1f} dB, least {min(kept):.1f}")
@@ -65,3 +73,4 @@ if __name__ == "__main__":
         print(
             "  flicker in levels:", [round(np.mean([flicker(enhance, low, w) for low in lows]), 3) for w in (0, 0.01)]
         )
+        print("  drift:", [f"{np.mean([drift(enhance, low, gain) for low in lows]):.1%}" for gain in (0.5, 2)])
