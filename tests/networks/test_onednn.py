@@ -35,7 +35,7 @@ def test_a_last_pass_of_one_keeps_its_weight_in_the_update(slow_singles):
         smallest.assign(tf.minimum(smallest, tf.shape(batch[0])[0]))
         return tf.reduce_mean(network(batch[0]))
 
-    tf.function(lambda x: TrainStep.minimize(step, optimizer, network, loss_of, (x,)))(
+    tf.function(lambda x: TrainStep.minimize(step, optimizer, network, loss_of, (x,)), autograph=False)(
         tf.constant([[1.0], [2.0], [6.0]])
     )
     assert network.get_weights()[0].item() == pytest.approx(-3)

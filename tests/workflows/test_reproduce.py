@@ -79,7 +79,7 @@ def test_a_claim_is_of_its_rows_and_an_svm_reads_what_validates_best(done):
     assert set(zip(claims.verdict, claims.seeds, claims.scale, claims.data, strict=True)) == {
         ("undecided", 2, "smoke", "./=煤 <b>")
     }
-    assert (out / "claims.png").exists() and "Claims" in result._repr_html_()
+    assert (out / "claims.png").exists() and "The claims at a glance" in result._repr_html_()
     choices = re.findall(
         r"reads (\w+).*?is ([\d.]+) with uniform codes and ([\d.]+)", " ".join(result.tables["fig10"].notes)
     )
@@ -98,7 +98,7 @@ def test_the_data_s_name_stays_text(done):
     data, out, _, _ = done
     page = (out / "index.html").read_text(encoding="utf-8")
     assert "=煤 &lt;b&gt;" in page and "<b>" not in page and "simulated data" not in page
-    assert page.index("0 supported, 0 contradicted") < page.index("without --scale smoke") < page.index("<table")
+    assert page.index("0 supported, 3 undecided") < page.index("without --scale smoke") < page.index("<table")
     assert set(pd.read_csv(out / "results.csv").data) == {str(data.resolve())}
 
 

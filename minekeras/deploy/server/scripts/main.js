@@ -9,7 +9,7 @@ const BUSY = "Wait a moment, and try again.";
 const REMEDIES = {  // By the answer's status. 0 is no answer.
   0: "Check that “minekeras serve” is still running, and that the file is still there. Then try again.",
   401: "Enter the token above. Whoever started the server has it.",
-  403: "Open this page as http://127.0.0.1 on the server's own computer, or have the server started with a token.",
+  403: "Open this page at 127.0.0.1 on the server's own computer, or have the server started with a token.",
   404: "The server now has other models. Reload this page.",
   408: "Check the network, and try again.",
   413: "Send a smaller image or a shorter recording. The limits on files and images are the options --max-megabytes and --max-megapixels of “minekeras serve”.",
