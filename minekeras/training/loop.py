@@ -33,9 +33,6 @@ VALIDATIONS = 20
 VALIDATION_STEPS = 200  # Between validations, under a budget in steps.
 VALIDATION_TIME_SHARE = 0.05  # Of a budget in minutes.
 TEACHER_TIME_SHARE, ROUND_TIME_SHARE = 0.3, 0.03  # The most that the teacher takes, and a round of pseudo-labels.
-# A few validation samples cannot rank close checkpoints. With pseudo-labels, a later one has learned from more, so it
-# is kept unless it falls short of the highest score by this much, over the root of their number.
-SLACK = 0.03
 SAVE_EVERY_SECONDS = 60
 
 
@@ -77,7 +74,6 @@ class Loop:
         with reading(run.state, "the resume state of this model"):
             for variable, value in zip(self.variables, self.state.variables, strict=bool(self.state.step)):
                 variable.assign(value)
-        self.slack = SLACK / math.sqrt(max(1, len(trained.manifest.split["val"])))
         self.callbacks: Callbacks | None = None
         self.on_record: Callable[[dict[str, float | None]], None] = lambda row: None
         self._losses: dict[str, list[float]] = defaultdict(list)
@@ -208,13 +204,9 @@ class Loop:
         state = self.state
         self.model.set_weights(weights)
         score, sign = self.validate(state.step), 1 if self.spec.higher_is_better else -1
-        lead = (
-            math.inf if state.best_score is None else -math.inf if score is None else sign * (score - state.best_score)
-        )
-        if lead >= 0:
-            state.best_score = score
-        if improved := lead >= -(self.slack if state.round else 0):
-            state.best_weights = weights
+        improved = state.best_score is None or (score is not None and sign * score >= sign * state.best_score)
+        if improved:
+            state.best_score, state.best_weights = score, weights
         state.history.append(
             {
                 "epoch": round(self.schedule.epoch(state.step), 3),

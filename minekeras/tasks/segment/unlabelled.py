@@ -68,7 +68,9 @@ class SemiSupervisedPipeline(SegmentPipeline):
 
     def round_at(self, step: int, progress: float) -> int:
         ready = step >= max(FIRST_STEP, FIRST_EPOCH * self.examples / self.settings.batch_size)
-        return min(ROUNDS, int(progress * (ROUNDS + 1))) if ready and self.unlabelled else 0
+        due = min(ROUNDS, int(progress * (ROUNDS + 1)))
+        # Uncorrected, a model's errors feed on themselves. So it then has only the last round, when the rate is low.
+        return due if ready and self.unlabelled and (self.lessons or due == ROUNDS) else 0
 
     def relabel(self, network: Engine, number: int, deadline: float) -> None:
         count, self.guesses = len(self.samples), []
