@@ -24,7 +24,9 @@ class MostlyEdges(keras.constraints.Constraint):
 def _strips(x: KerasTensor, name: str) -> KerasTensor:
     """A residual block of a 1x7 and a 7x1 convolution. It sees the ends of long objects, at less cost than two 3x3."""
     y = normalised(layers.Conv2D(x.shape[-1], (1, 7), padding="same", use_bias=False, name=f"{name}_1")(x), f"{name}_1")
-    y = layers.Conv2D(x.shape[-1], (7, 1), padding="same", use_bias=False, name=f"{name}_2")(y)
+    # On AVX2, oneDNN is forty times slower at the gradient of a kernel that is taller than its unpadded input.
+    y = layers.ZeroPadding2D((3, 0), name=f"{name}_pad")(y)
+    y = layers.Conv2D(x.shape[-1], (7, 1), use_bias=False, name=f"{name}_2")(y)
     return add_shortcut(x, normalised(y, f"{name}_2", relu=False), name)
 
 
