@@ -41,6 +41,7 @@ _SWITCHES = {
     "swin-unet": {"width": 4, "window_size": 2},
     "retinexnet": {"width": 8},
     ("generate", "lite"): {"width": 8, "crop": 32},
+    ("texture", "dinov2"): {"width": 32},  # Its features stay random, and four channels carry too few.
 }
 
 
