@@ -96,9 +96,9 @@ _RIVAL_CLAIMS = tuple(
     for rival in list(MODELS)[:-1]
 )
 
-_SMALL = {"batch_size": 4, "micro_batch": 4, "learning_rate": 1e-2, "crop": 48, "precision": "float32"}
+_SMALL = {"batch_size": 4, "micro_batch": 4, "learning_rate": 1e-2, "crop": 64, "precision": "float32"}
 # With Swin's own 7, every crop would be padded to 224 pixels. DeepLab's taps must not reach past the crop.
-_OWN = {"swin-unet": {"window_size": 2}, "deeplabv3plus": {"dilation": 1, "crop": 64}}
+_OWN = {"swin-unet": {"window_size": 2}, "deeplabv3plus": {"dilation": 1}}
 STUDY = Study(
     {
         "smoke": Scale((8, 2), {"laser": {**_SMALL, "steps": 1, "width": 4, "size": 128}}, {"size": 128}, _OWN),
