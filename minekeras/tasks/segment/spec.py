@@ -34,7 +34,7 @@ SPEC = TaskSpec(
     models={
         "lite": ModelSpec(
             f"{_HERE}.models:lite",
-            replace(_LITE, learning_rate=1.5e-3, options={"average": True, "recapture": True}),
+            replace(_LITE, options={"average": True, "recapture": True}),
             (WIDTH, _ENCODER),
             pretrained={"imagenet": f"{_HERE}.models:load_imagenet"},
             backbone={"width": 32, "encoder": "mobilenet-full"},
