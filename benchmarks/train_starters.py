@@ -1,6 +1,6 @@
 """Train a starter, and put it into the package.
 
-Usage: python benchmarks/train_starters.py TASK DATA LOL SCRATCH [trust]
+Usage: TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/train_starters.py TASK DATA LOL SCRATCH [trust]
 
 DATA holds `coal-gangue`. LOL holds all 485 training pairs, in `train/low` and `train/normal`. With `trust`,
 the weights stay as they are, and only the trust check is fitted again.

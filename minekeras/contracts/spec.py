@@ -78,7 +78,9 @@ class TaskSpec:
     def model(self, name: str) -> ModelSpec:
         """The model of this name. A user's own takes `lite`'s recipe."""
         if name == CUSTOM:
-            return replace(self.models["lite"], builder="", switches=(WIDTH,), training=None, pretrained={})
+            return replace(
+                self.models["lite"], builder="", switches=(WIDTH,), training=None, pretrained={}, backbone={}
+            )
         if name not in self.models:
             raise UserError(f"{self.name} has no model {name!r}. Its models are: {', '.join(self.models)}")
         return self.models[name]

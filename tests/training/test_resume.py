@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from helpers import TINY, command, scene
 
 import minekeras
+from minekeras.networks import onednn
 from minekeras.training.state import State
 
 FLAGS = [text for name, value in TINY.items() for text in (f"--{name.replace('_', '-')}", value)]
@@ -17,7 +19,9 @@ FLAGS = [text for name, value in TINY.items() for text in (f"--{name.replace('_'
 def start_training(scenes, out, *budget):
     """A training process that has passed its first checkpoint."""
     process = subprocess.Popen(
-        command("train", "segment", scenes, "--out", out, *FLAGS, *budget), stderr=subprocess.PIPE
+        command("train", "segment", scenes, "--out", out, *FLAGS, *budget),
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TF_ENABLE_ONEDNN_OPTS": str(int(onednn.is_on()))},  # The kernels of this process.
     )
     deadline = time.monotonic() + 120
     while not (out / "history.csv").exists():
