@@ -20,7 +20,7 @@ from minekeras.io.images import IMAGE_SUFFIXES
 
 WAYS: dict[str, dict[str, Any]] = {
     "alone": {"unlabelled": False},
-    "unlabelled": {},
+    "unlabelled": {"unlabelled": True},
     "teacher": {"teacher": "dinov2"},
     "teacher-alone": {"teacher": "dinov2", "unlabelled": False},
 }

@@ -16,7 +16,7 @@ SPEC = task_spec("segment")
 
 
 def used(root, **options):
-    manifest = new_manifest(SPEC, "lite", options)
+    manifest = new_manifest(SPEC, "lite", {"unlabelled": True} | options)
     names = [image.name for image in read_data(SPEC, root, manifest, None).unlabelled]
     assert names == list(manifest.unlabelled)
     return names, manifest
@@ -85,3 +85,11 @@ def test_other_real_scenes_are_told_from_ten_labelled_photographs(real_data):
     left_out = {image.image.stem for image in {*coal} - {*unlabelled.alike(coal, looks)}}
     assert left_out == {"36", "123", "186"}  # These show a dark room, and none of the ten does.
     assert unlabelled.alike(images("cracks/train/images", 8) + images("lol/train/normal", 8), looks) == []
+
+
+def test_segment_takes_them_by_default_only_with_a_teacher(tmp_path, capsys):
+    write_scenes(tmp_path, range(8))
+    save(tmp_path / "unlabelled/50.png", scene(50)[0])
+    assert used(tmp_path, unlabelled=None)[0] == []
+    assert "1 that need --teacher dinov2 or --unlabelled" in capsys.readouterr().err
+    assert used(tmp_path, unlabelled=None, teacher="dinov2")[0] == ["unlabelled/50.png"]
