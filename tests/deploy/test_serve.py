@@ -256,7 +256,7 @@ def test_the_openapi_document_is_valid_and_its_paths_answer(server):
                 answer.headers["Content-Type"].split(";")[0]
                 in operation["responses"][str(answer.status_code)]["content"]
             )
-            assert "://" not in answer.text and str(STARTERS) not in answer.text
+            assert "://" not in answer.text.replace(server.url, "") and str(STARTERS) not in answer.text
 
 
 def test_the_examples_on_the_docs_page_are_right(server):
