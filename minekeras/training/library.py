@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from minekeras.contracts.options import SEED
 from minekeras.contracts.scanning import scan
-from minekeras.contracts.spec import CUSTOM
+from minekeras.contracts.spec import CUSTOM, RANDOM
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
 from minekeras.runs.folder import find_run
@@ -60,7 +60,8 @@ def create_model(
     builder = resolve_name(spec.model(name).builder)
     accepted, switches = inspect.signature(builder).parameters, {each.name for each in spec.model(name).switches}
     own = {k: v for k, v in options.items() if k in accepted and (callable(v) or k not in switches | {"size"})}
-    manifest = new_manifest(spec, name, {key: value for key, value in options.items() if key not in own})
+    given = {key: value for key, value in options.items() if key not in own}
+    manifest = new_manifest(spec, name, given, init=None if pretrained else RANDOM)
     arguments = {"size": options["size"]} if options.get("size") and "size" in accepted else {}
     if data is not None:
         read_data(spec, data, manifest, None, quiet=True, labelled_only=True)

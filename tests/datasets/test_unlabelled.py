@@ -37,7 +37,11 @@ def test_they_are_found_and_are_no_problem(labelled, folder, tmp_path):
     report = minekeras.check("segment", tmp_path)
     assert (report["problems"], report["unlabelled"]) == ([], {"used": 1, "left_out": {}})
     assert used(tmp_path)[0] == [f"{folder}/a.png"]
-    assert used(tmp_path, unlabelled=False)[0] == used(tmp_path, recipe="paper")[0] == []
+    assert (
+        used(tmp_path, unlabelled=False)[0]
+        == used(tmp_path, unlabelled=None, recipe="paper", teacher="dinov2")[0]
+        == []
+    )
 
 
 def test_what_would_leak_or_mislead_is_left_out(tmp_path):

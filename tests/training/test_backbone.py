@@ -41,3 +41,13 @@ def test_a_default_run_starts_from_it_and_says_so(init, recorded):
 def test_a_created_model_has_it_unless_its_input_is_grey():
     assert is_pretrained(minekeras.create_model("segment", classes=5))
     assert not is_pretrained(minekeras.create_model("segment", input_shape=(32, 32, 1)))
+
+
+def test_adam_s_first_step_moves_the_pretrained_encoder_by_its_share_of_the_rate():
+    model = minekeras.create_model("segment", learning_rate=0.01)
+    optimizer, names = model.step.optimizers[0], ("stem1_norm/beta", "decoder4_norm/beta", "head/bias")
+    chosen = [next(each for each in model.step.live.trainable_weights if each.path.endswith(name)) for name in names]
+    before = [each.numpy() for each in chosen]
+    optimizer.apply([np.ones_like(each) for each in before], chosen)
+    moved = [np.mean(old - new.numpy()) for old, new in zip(before, chosen, strict=True)]
+    assert moved == pytest.approx([0.0015, 0.01, 0.01], rel=1e-3)

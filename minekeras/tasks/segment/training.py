@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from minekeras.contracts.spec import CUSTOM, NETWORK
+from minekeras.contracts.spec import CUSTOM, NETWORK, RANDOM
 from minekeras.networks.blocks import at_any_size
 from minekeras.networks.layers import serializable
 from minekeras.runs.manifest import Manifest
@@ -25,7 +25,7 @@ from minekeras.tasks.segment.models import Exposure
 from minekeras.tasks.segment.unlabelled import SemiSupervisedPipeline
 
 FEATURE_WEIGHT = 1.0
-PRETRAINED_RATE = 0.03  # Of the learning rate, for the layers that have published weights.
+ENCODER_RATE, DINOV2_RATE = 0.15, 0.03  # Of the learning rate, for layers that start pretrained.
 
 
 def _assemble(network: keras.Model, manifest: Manifest) -> keras.Model:
@@ -50,6 +50,27 @@ def _borrowed(manifest: Manifest) -> dict[str, str]:
     return {"enhancer": manifest.settings.options["enhancer"]} if manifest.preprocessing["enhancer"] else {}
 
 
+@serializable
+class FineTuningAdam(keras.optimizers.Adam):
+    """Adam that moves a pretrained encoder slowly, so that it keeps what it has learned."""
+
+    def update_step(self, gradient: tf.Tensor, variable: keras.Variable, learning_rate: tf.Tensor) -> None:
+        path = self._trainable_variables[self._get_variable_index(variable)].path
+        super().update_step(gradient, variable, learning_rate * self.share(path))
+
+    def share(self, path: str) -> float:
+        """Of the learning rate, for the variable with this path."""
+        return 1 if "decoder" in path or "head" in path else ENCODER_RATE
+
+
+@serializable
+class Dinov2Adam(FineTuningAdam):
+    """For `dinov2`, whose other layers are all new."""
+
+    def share(self, path: str) -> float:
+        return DINOV2_RATE if "vit_" in path else 1
+
+
 class SegmentStep(SegmenterStep):
     """An enhancer is not trained further. A batch may end with a teacher's features, which are learned too."""
 
@@ -57,6 +78,8 @@ class SegmentStep(SegmenterStep):
         if self.manifest.preprocessing.get("enhancer"):
             self.model.get_layer("enhancer").trainable = False
         super().setup()
+        if self.settings.switches.get("encoder") == "mobilenet-full" and self.settings.init != RANDOM:
+            self.optimizer_class = FineTuningAdam
         if self.options.get("teacher"):
             layer = self.live.get_layer
             outputs = [layer("head_scale").input, layer(STUDENT_LAYER).output]
@@ -70,19 +93,10 @@ class SegmentStep(SegmenterStep):
         return loss + FEATURE_WEIGHT * feature_loss(cells, batch[-1]["features"])
 
 
-@serializable
-class FineTuningAdam(keras.optimizers.Adam):
-    """Adam that moves DINOv2's own layers at `PRETRAINED_RATE`."""
-
-    def update_step(self, gradient: tf.Tensor, variable: keras.Variable, learning_rate: tf.Tensor) -> None:
-        pretrained = "vit_" in self._trainable_variables[self._get_variable_index(variable)].path
-        super().update_step(gradient, variable, learning_rate * (PRETRAINED_RATE if pretrained else 1))
-
-
 class FineTuningStep(SegmentStep):
     """Of `dinov2`."""
 
-    optimizer_class = FineTuningAdam
+    optimizer_class = Dinov2Adam
 
 
 class SegmentCalibration(Calibration[LabelledImage]):
