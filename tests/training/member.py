@@ -34,7 +34,7 @@ def train(loop, strategy):
     return status
 
 
-Loop.train, Schedule.progress = train, lambda self, step, seconds: float(step)
+Loop.train, Schedule.progress = train, lambda self, step, *seconds: float(step)
 fit.tally_all = lambda scorer, samples, result_of, real=fit.tally_all: real(scorer, samples[:1], result_of)
 out.mkdir()
 for name, (task, data, options) in jobs.items():
