@@ -16,7 +16,11 @@ def test_the_demo_works_offline(tmp_path, monkeypatch):
     assert "simulated" in page
     assert page.count("data:image/jpeg") == 3 * 2 * 3 + 3  # Two frames of each model, and the refusals.
     found = {task: rows(tmp_path / task / "predictions") for task in ("enhance", "laser", "segment")}
-    assert all(row["trusted"] for each in found.values() for row in each)
+    assert all(row["trusted"] for row in found["enhance"] + found["laser"])
+    # The new model's novelty check is fitted to refuse about one sound frame in a hundred, and its weights vary by run.
+    refused = [row["reason"] for row in found["segment"] if not row["trusted"]]
+    assert len(found["segment"]) == 6 and len(refused) <= 1
+    assert all(reason.startswith("unfamiliar") for reason in refused)
     assert minekeras.evaluate("laser", tmp_path / "laser/new")["beams_found"] == 1
     assert minekeras.evaluate(tmp_path / "segment/run", tmp_path / "segment/new")["miou"] > 0.8
 
