@@ -34,6 +34,10 @@ class ModelSpec:
     # The switches at which the package has first weights for it. They are the default, unless others are given.
     backbone: dict[str, Any] = field(default_factory=dict)
 
+    def fits_backbone(self, settings: Settings) -> bool:
+        """Whether a model with these settings has the shape of the package's first weights."""
+        return bool(self.backbone) and self.backbone == settings.switches
+
 
 @dataclass(frozen=True)
 class Tool:

@@ -72,10 +72,10 @@ def load_model(run: RunFolder, custom_objects: Mapping[str, Any] | None = None, 
 def start_from_backbone(model: keras.Model, manifest: Manifest) -> None:
     """Give a new model the package's pretrained weights, if there are some for its shape, and record that."""
     task_spec(manifest.task).training_of(manifest.model).start(model, manifest)
-    switches = task_spec(manifest.task).model(manifest.model).backbone
-    if switches and switches == manifest.settings.switches and model.input_shape[-1] == 3:
-        load_backbone(model, manifest.task)
-        manifest.settings = replace(manifest.settings, init=BACKBONE)
+    if task_spec(manifest.task).model(manifest.model).fits_backbone(manifest.settings):
+        if takes_rgb := model.input_shape[-1] == 3:
+            load_backbone(model, manifest.task)
+        manifest.settings = replace(manifest.settings, init=BACKBONE if takes_rgb else RANDOM)
 
 
 def initialise(model: keras.Model, manifest: Manifest) -> None:

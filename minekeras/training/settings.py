@@ -144,5 +144,6 @@ def new_manifest(
         dropped = (NETWORK, OWN_LOSS, WEIGHTS.name, TEACHER.name) if origin.trained_on else (NETWORK, OWN_LOSS)
         kept |= {name: value for name, value in origin.settings.options.items() if name not in dropped}
         given = ({} if given.get("recipe") else kept) | {k: v for k, v in given.items() if v is not None}
+        init = init or (RANDOM if origin.settings.init == RANDOM else None)
     settings = new_settings(spec, model, given, init, origin or parent)
     return Manifest(spec.name, model, [], {}, settings, seed, inherited=sorted(parent.trained_on) if parent else [])

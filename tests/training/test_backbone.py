@@ -6,6 +6,7 @@ import pytest
 import minekeras
 from minekeras.networks.backbone import BACKBONES
 from minekeras.tasks import task_spec
+from minekeras.tasks.segment.training import TRAINING, FineTuningAdam
 from minekeras.training.models import build_model, initialise
 from minekeras.training.settings import new_manifest
 from tests.helpers import RELEASED
@@ -51,3 +52,14 @@ def test_adam_s_first_step_moves_the_pretrained_encoder_by_its_share_of_the_rate
     optimizer.apply([np.ones_like(each) for each in before], chosen)
     moved = [np.mean(old - new.numpy()) for old, new in zip(before, chosen, strict=True)]
     assert moved == pytest.approx([0.0015, 0.01, 0.01], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("given", "slow"),
+    [({}, True), ({"pretrained": False}, False), ({"width": 8, "encoder": "mobilenet-full"}, False)],
+)
+def test_only_a_pretrained_encoder_learns_slowly_when_a_created_model_is_trained(given, slow):
+    model = minekeras.create_model("segment", **given)
+    manifest = new_manifest(SPEC, "custom", {}, origin=model.manifest)
+    manifest.classes = model.manifest.classes
+    assert isinstance(TRAINING.step(model, manifest).optimizers[0], FineTuningAdam) == slow

@@ -22,6 +22,7 @@ from minekeras.tasks.segment.crops import SegmenterStep, first_layer
 from minekeras.tasks.segment.data import LabelledImage
 from minekeras.tasks.segment.distillation import STUDENT_LAYER, feature_loss
 from minekeras.tasks.segment.models import Exposure
+from minekeras.tasks.segment.spec import SPEC
 from minekeras.tasks.segment.unlabelled import SemiSupervisedPipeline
 
 FEATURE_WEIGHT = 1.0
@@ -78,7 +79,7 @@ class SegmentStep(SegmenterStep):
         if self.manifest.preprocessing.get("enhancer"):
             self.model.get_layer("enhancer").trainable = False
         super().setup()
-        if self.settings.switches.get("encoder") == "mobilenet-full" and self.settings.init != RANDOM:
+        if SPEC.model(self.manifest.model).fits_backbone(self.settings) and self.settings.init != RANDOM:
             self.optimizer_class = FineTuningAdam
         if self.options.get("teacher"):
             layer = self.live.get_layer
