@@ -37,7 +37,8 @@ def rows(gain, seeds=3, noise=0.01):
         (-0.3, -0.2, 0.1, "contradicted"),
         (0, 0.05, 0.1, "undecided"),
         (-0.1, 0.2, 0.1, "undecided"),
-        (-0.3, -0.2, None, "undecided"),
+        (-0.3, -0.2, None, "contradicted"),
+        (-0.3, 0.001, None, "undecided"),
         (0.2, 0.3, None, "supported"),
     ],
 )
@@ -62,7 +63,7 @@ def test_what_leaves_a_clear_gain_undecided():
 
     assert judge(CLAIM, with_gains(0.1, 0.02, 0.02), "paper")["verdict"] == "supported"
     idle = rows(0.1)
-    idle["with"][2] = replace(idle["with"][2], obstacle="it is idle")
+    idle["without"][2] = replace(idle["without"][2], obstacle="it is idle")
     for found, scale, why in [
         (rows(0.1), "smoke", "smoke scale"),
         (rows(0.1, seeds=2), "cpu", "under 3 seeds"),
@@ -72,6 +73,13 @@ def test_what_leaves_a_clear_gain_undecided():
         (rows(0, noise=0), "cpu", "the test samples cannot tell the rows apart"),
     ]:
         assert {"verdict": "undecided", "why": why}.items() <= judge(CLAIM, found, scale).items()
+
+
+@pytest.mark.parametrize(("gain", "expected"), [(0.1, "supported"), (-0.1, "undecided")])
+def test_a_row_that_was_held_back_may_win_but_not_lose(gain, expected):
+    found = rows(gain)
+    found["with"][2] = replace(found["with"][2], obstacle="it is idle")
+    assert judge(CLAIM, found, "cpu")["verdict"] == expected
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,10 @@ RULE = (
 
 
 def verdict(low: float, high: float, effect: float | None) -> str:
-    """What an interval says of a claim whose size in the paper is `effect`."""
+    """What an interval says of a claim whose size in the paper is `effect`. Any size is above a top under zero."""
     if low > 0:
         return "supported"
-    return "contradicted" if effect is not None and high < effect / 2 else "undecided"
+    return "contradicted" if high < (effect or 0) / 2 else "undecided"
 
 
 def _is_converged(seeds: Sequence[Row]) -> bool:
@@ -47,10 +47,12 @@ def judge(claim: Claim, rows: dict[str, list[Row]], scale: str) -> dict[str, Any
     known = bool(np.isfinite(sizes[:, 0]).all())
     interval = seed_interval(sizes[:, 0], sizes[:, 1:], rows[names[0]][0].units) if known else None
     learning = [name for name in names if not _is_converged(rows[name])]
+    # What held a row back can explain its loss, but not its win.
+    held_back = claim.worse if interval and interval[0] > 0 else names
     obstacles = {
         "smoke scale": scale == "smoke",
         f"under {SEEDS} seeds": len(sizes) < SEEDS,
-        **{row.obstacle: row.obstacle for name in names for row in rows[name]},
+        **{row.obstacle: row.obstacle for name in held_back for row in rows[name]},
         f"far from converged: {'; '.join(learning)}": learning,
         "the test samples cannot tell the rows apart": interval is None,
     }
