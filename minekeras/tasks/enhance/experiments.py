@@ -50,7 +50,8 @@ def comparison(runner: Runner) -> Iterator[Row]:
     """Table 2."""
     for name, (model, figures) in RIVALS.items():
         own = {**runner.scale.own.get(model, {}), **(runner.options if model == "enlightengan" else {})}
-        yield runner.train(name, model=model, **own).row(name, COLUMNS, figures)
+        obstacle = "EnlightenGAN had no trained VGG-16" if model == "enlightengan" and "vgg" not in own else ""
+        yield runner.train(name, model=model, **own).row(name, COLUMNS, figures, obstacle=obstacle)
     yield from (_group(runner, name) for name in ("base", WHOLE))
     runner.note("RRDNet is fitted once to all dark training images, and not to each test image as its authors do.")
     if "vgg" not in runner.options:
