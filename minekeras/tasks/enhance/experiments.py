@@ -29,10 +29,11 @@ RIVALS = {
 
 
 def _illumination_spread(trial: Trial) -> float:
+    from minekeras.networks.calls import call_model
     from minekeras.tasks.enhance.models import retinex_maps
 
     probe, pairs = retinex_maps(trial.model), trial.samples[:: -(-len(trial.samples) // 8)]
-    lights = (np.array(probe(shrink(pair.read()[0], 128)[None].astype(np.float32))[1]) for pair in pairs)
+    lights = (np.array(call_model(probe, [shrink(pair.read()[0], 128)[None].astype("f4")])[1]) for pair in pairs)
     return float(np.median([light.std() / (light.mean() + 1e-6) for light in lights]))
 
 

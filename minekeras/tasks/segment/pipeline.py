@@ -5,6 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from minekeras.imaging.scaling import resize, working_size
+from minekeras.networks.calls import call_model
 from minekeras.tasks.enhance.degrade import Lighting
 from minekeras.tasks.segment.augment import View, add_noise, anchors, recapture, refocus, relight
 from minekeras.tasks.segment.crops import CropPipeline
@@ -45,7 +46,7 @@ class SegmentPipeline(CropPipeline[LabelledImage]):
 
     def enhanced(self, image: np.ndarray) -> np.ndarray:
         """A frame behind the model's enhancer."""
-        enhanced = self.model.get_layer("enhancer")(image[None].astype(np.float32))
+        enhanced = call_model(self.model.get_layer("enhancer"), [image[None].astype(np.float32)])[0]
         return cv2.convertScaleAbs(tf.cast(enhanced[0], tf.float32).numpy())
 
     def is_dark(self, rng: np.random.Generator) -> bool:
