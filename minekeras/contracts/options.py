@@ -51,9 +51,7 @@ SIZE = Option("size", int, "the longer side that frames are scaled to", (16, 409
 BIT_DEPTH = Option(
     "bit_depth", int, "how many bits the camera uses in 16-bit files (default: the run's, or what fits all)", (9, 16)
 )
-UNLABELLED = Option(
-    "unlabelled", bool, "also learn from the images in DATA/unlabelled/ (segment: default with --teacher)"
-)
+UNLABELLED = Option("unlabelled", bool, "also learn from the images in DATA/unlabelled/ (default on)")
 TEACHER = Option("teacher", str, "distil this large model into lite, within the same budget", choices=("dinov2",))
 WEIGHTS = Option("weights", str, "DINOv2's model.safetensors or its folder (default: from Hugging Face)", is_path=True)
 SEED = Option("seed", int, "seed of all random choices (default 0)", (0, 2**31 - 1))

@@ -64,7 +64,6 @@ class Task[S: Sample](ABC):
     outputs: tuple[str, ...] = ("logits",)  # Names for the model's outputs, in order. Only the first must be there.
     preprocessing_type: Any = dict[str, Any]  # Of these fields of the manifest: a TypedDict or a dataclass.
     labels_type: Any = dict[str, Any]
-    self_trains = True  # Whether unlabelled images are used by default also without a teacher.
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec

@@ -19,7 +19,7 @@ from minekeras.contracts.task import Scorer, Task
 from minekeras.contracts.unlabelled import Selection, select_unlabelled, stored_unlabelled
 from minekeras.datasets.dataset import Dataset
 from minekeras.datasets.sample import Sample
-from minekeras.datasets.unlabelled import UnlabelledImage, unlabelled_files
+from minekeras.datasets.unlabelled import UnlabelledImage
 from minekeras.errors import UserError
 from minekeras.io.files import PathLike
 from minekeras.reports.pages import plain
@@ -57,10 +57,7 @@ def read_data(
     if stored:
         unlabelled = stored_unlabelled(dataset, manifest.unlabelled)
     elif UNLABELLED in spec.train_options and options.get(UNLABELLED.name, True) and not labelled_only:
-        if runtime.self_trains or options.get("teacher") or options.get(UNLABELLED.name):
-            unlabelled = select_unlabelled(runtime, dataset, options, training, validation)
-        elif files := unlabelled_files(dataset.root):
-            unlabelled.left_out = {"that need --teacher dinov2 or --unlabelled": len(files)}
+        unlabelled = select_unlabelled(runtime, dataset, options, training, validation)
         manifest.unlabelled = {image.name: image.digest for image in unlabelled.used}
     if not quiet:
         for warning in lacking_classes(runtime, dataset, training, validation):

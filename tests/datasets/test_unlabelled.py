@@ -91,9 +91,8 @@ def test_other_real_scenes_are_told_from_ten_labelled_photographs(real_data):
     assert unlabelled.alike(images("cracks/train/images", 8) + images("lol/train/normal", 8), looks) == []
 
 
-def test_segment_takes_them_by_default_only_with_a_teacher(tmp_path, capsys):
+def test_segment_takes_them_by_default_as_check_says(tmp_path):
     write_scenes(tmp_path, range(8))
     save(tmp_path / "unlabelled/50.png", scene(50)[0])
-    assert used(tmp_path, unlabelled=None)[0] == []
-    assert "1 that need --teacher dinov2 or --unlabelled" in capsys.readouterr().err
-    assert used(tmp_path, unlabelled=None, teacher="dinov2")[0] == ["unlabelled/50.png"]
+    assert used(tmp_path, unlabelled=None)[0] == ["unlabelled/50.png"]
+    assert minekeras.check("segment", tmp_path)["unlabelled"]["used"] == 1

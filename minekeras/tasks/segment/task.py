@@ -64,7 +64,6 @@ class SegmentTask(Task[LabelledImage]):
     """Semantic segmentation into any number of classes."""
 
     predictor = SegmentPredictor
-    self_trains = False  # Its own labels have made it worse than the labelled frames alone.
     preprocessing_type, labels_type = Preprocessing, Coding
     suffixes = IMAGE_SUFFIXES
 
