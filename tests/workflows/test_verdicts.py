@@ -126,3 +126,10 @@ def test_the_overview_counts_each_claim_once():
     assert SCRIPT["guide"]() == SCRIPT["GUIDE"].read_text(encoding="utf-8")
     for paper in papers():
         assert sum(SCRIPT["tally"](paper)) == sum(len(job.experiment.claims) for job in paper_jobs(paper, "cpu"))
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
+def test_a_readme_repeats_each_paper_s_counts(name):
+    text = (SCRIPT["PAGES"].parents[1] / name).read_text(encoding="utf-8")
+    for paper in papers():
+        assert f"(docs/papers/{paper}.md) | {' | '.join(map(str, SCRIPT['tally'](paper)))} |" in text
