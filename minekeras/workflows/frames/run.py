@@ -134,9 +134,12 @@ def _doubts(model: ImagePredictor[Any], image: np.ndarray) -> tuple[bool, float]
 
 
 def _weights(candidates: Sequence[Candidate], model: ImagePredictor[Any] | None) -> list[float]:
-    """Clear frames count more, and up to nine times more if the model distrusts them and is unsure of them."""
-    quality = np.array([each.look.quality for each in candidates])
-    weights = np.minimum(quality / np.median(quality), 1)
+    """Dim frames count less. One counts up to nine times more if the model distrusts it and is unsure of it.
+
+    Sharpness has no say here. Between different views it would favour glossy coal over smooth rock.
+    """
+    light = np.array([each.look.light for each in candidates])
+    weights = np.minimum(light / np.median(light), 1)
     if model:
         untrusted, unsure = np.array([_doubts(model, read_image(each.file)) for each in candidates], float).T
         weights *= (1 + 2 * untrusted) * (1 + 2 * unsure / max(unsure.max(), 1e-6))
