@@ -6,9 +6,11 @@ from minekeras.imaging.scaling import working_size
 from minekeras.steps.pipeline import Batch, Pipeline
 from minekeras.tasks.detect.augment import AUGMENTATIONS, Scene
 from minekeras.tasks.detect.data import BoxedImage
+from minekeras.tasks.detect.pasting import PASTED, with_pasting
 from minekeras.tasks.detect.predictor import prepared, read_frame
 
 EXTRA_SHARE = 0.25
+FEW = 300  # With no more training images than this, objects are also pasted from one into another.
 
 
 class DetectPipeline(Pipeline[BoxedImage]):
@@ -19,9 +21,11 @@ class DetectPipeline(Pipeline[BoxedImage]):
         width, height = self.manifest.preprocessing["frame"]
         self.canvas = working_size(width, height, size)
         self.cache = self.cached(self._prepared)
-        self.augment = AUGMENTATIONS[options.get("augment", "default") if self.training else "none"]
-        self.most = 4 * max(len(sample.boxes) for sample in samples)
         self.real = [index for index, sample in enumerate(samples) if not sample.extra]
+        way = options.get("augment", "default") if self.training else "none"
+        pastes = way == "default" and len(self.real) <= FEW
+        self.augment = with_pasting if pastes else AUGMENTATIONS[way]
+        self.most = 4 * (max(len(sample.boxes) for sample in samples) + PASTED * pastes)
         self.extra_kept = options.get("extra_share", EXTRA_SHARE) / max(1 - len(self.real) / len(samples), 1e-9)
 
     def _prepared(self, index: int) -> Scene:
