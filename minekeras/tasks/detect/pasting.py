@@ -19,10 +19,10 @@ PLACES = 8  # Tried for each object.
 PASTED = 2  # Objects, into half of the scenes.
 
 
-def _feather(start: int, end: int, low: float, high: float, margin: float) -> np.ndarray:
-    """For the pixels from `start` to `end`: 1 between `low` and `high`, falling to 0 over `margin`."""
+def _feather(start: int, end: int, edges: np.ndarray, margin: float) -> np.ndarray:
+    """For the pixels from `start` to `end`: 1 between the two `edges`, falling to 0 over `margin`."""
     centres = np.arange(start, end, dtype=np.float32) + 0.5
-    return np.clip(1 + np.minimum(centres - low, high - centres) / margin, 0, 1).astype(np.float32)
+    return np.clip(1 + np.minimum(centres - edges[0], edges[1] - centres) / margin, 0, 1).astype(np.float32)
 
 
 def paste(scene: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
@@ -42,7 +42,7 @@ def paste(scene: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
     moved = warp(donor, (size[0], size[1]), linear, middle)
     limits = np.tile(size, 2)
     left, top, right, bottom = np.clip(place + margin * np.array([-1, -1, 1, 1]), 0, limits).astype(int)
-    share = np.outer(_feather(top, bottom, *place[1::2], margin), _feather(left, right, *place[::2], margin))
+    share = np.outer(_feather(top, bottom, place[1::2], margin), _feather(left, right, place[::2], margin))
     old, new = image[top:bottom, left:right], moved[0][top:bottom, left:right]
     rim = (share < 1).view(np.uint8)
     gain = np.clip((sum(cv2.mean(old, rim)) + 1) / (sum(cv2.mean(new, rim)) + 1), 1 / GAIN, GAIN)
