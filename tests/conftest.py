@@ -37,6 +37,16 @@ def trained(scenes, tmp_path_factory):
 
 
 @pytest.fixture
+def unoptimised_graphs():
+    """For a test that runs each graph only once or twice, so that optimising it would take most of the time."""
+    import tensorflow as tf
+
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
+
+
+@pytest.fixture
 def browser(tmp_path):
     with chromium(tmp_path) as browser:
         yield browser

@@ -20,6 +20,9 @@ MODELS = [
     for name, model in task_spec(task).models.items()
     if OWNERS[model.builder][0] == task
 ]
+# The first model of each task that trains in each way.
+_WAYS = {(task, task_spec(task).model(name).training): name for task, name in (each.values for each in MODELS[::-1])}
+TRAININGS = [each for each in MODELS if each.values in [(task, name) for (task, _), name in _WAYS.items()]]
 
 
 def simulate(task, folder, seed=0):
@@ -42,9 +45,10 @@ def test_the_simulator_is_seeded_and_passes_check(task, simulated, tmp_path):
 
 
 @pytest.mark.parametrize(("task", "name"), MODELS)
-def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
+def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path, monkeypatch):
     import keras
 
+    monkeypatch.setattr("minekeras.training.loop.save_model", lambda *_: None)  # Only the last file is read.
     spec = task_spec(task)
     run = minekeras.train(task, simulated[task], tmp_path, model=name, **tiny(task, name))
     reloaded, exported = keras.saving.load_model(run.path / "model.keras"), minekeras.load(run)
@@ -77,7 +81,8 @@ def test_a_model_learns_reloads_and_exports(task, name, simulated, tmp_path):
             assert np.isclose(mine, theirs, rtol=1e-3, atol=1e-3).mean() > 0.99
 
 
-@pytest.mark.parametrize(("task", "name"), MODELS)
+@pytest.mark.usefixtures("unoptimised_graphs")
+@pytest.mark.parametrize(("task", "name"), TRAININGS)
 def test_a_created_model_fits_its_data_set_and_reloads(task, name, simulated, tmp_path):
     import keras
 

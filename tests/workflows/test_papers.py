@@ -12,7 +12,7 @@ from minekeras.runs.manifest import Manifest
 from minekeras.workflows.reproduce.jobs import paper_jobs
 from minekeras.workflows.reproduce.options import papers
 
-pytestmark = pytest.mark.system
+pytestmark = [pytest.mark.system, pytest.mark.usefixtures("unoptimised_graphs")]
 # How many rows each table has.
 ROWS = {
     "enhance-and-segment": {"2": 5, "3": 6, "4": 5, "dark": 5, "fig12": 5},
@@ -69,7 +69,8 @@ def test_every_table_runs_and_quotes_its_paper(paper, tmp_path, request):
 )
 def test_a_paper_s_recipe_takes_a_step(task, model, published, tmp_path):
     data = minekeras.simulate(task, tmp_path / "data", 8, **SMALL[task])
-    run = minekeras.train(task, data, tmp_path / "run", model=model, recipe="paper", steps=1, width=4, bare=True)
+    small = {"width": 4} | {"laser": {"crop": 64}, "detect": {"size": 96}}.get(task, {})
+    run = minekeras.train(task, data, tmp_path / "run", model=model, recipe="paper", steps=1, bare=True, **small)
     header, row = (line.split(",") for line in (run.path / "history.csv").read_text().splitlines())
     step = dict(zip(header, map(float, row), strict=True))
     assert Manifest.read(run.path / "manifest.json").settings.batch_size == published[0]
