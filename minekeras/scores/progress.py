@@ -1,4 +1,4 @@
-"""Whether a training run was still learning when it ended."""
+"""What the validation scores of a training run say of its progress."""
 
 from collections.abc import Sequence
 
@@ -18,3 +18,13 @@ def late_gain(steps: Sequence[float], scores: Sequence[float], higher_is_better:
         return None
     before, best = np.nanmax(early), np.nanmax(signed)
     return float((best - before) / max(abs(before), abs(best), 1e-12))
+
+
+def rivals_the_best(
+    score: float | None, earlier: Sequence[float | None], higher_is_better: bool, leeway: float = 0.0
+) -> bool:
+    """Whether a score equals or beats all earlier ones, or is behind the best by at most the share `leeway` of it."""
+    sign = 1 if higher_is_better else -1
+    if not (known := [sign * each for each in earlier if each is not None]):
+        return True
+    return score is not None and sign * score >= max(known) - leeway * abs(max(known))

@@ -1,5 +1,6 @@
 """The part of a run that needs TensorFlow: build, train, and publish the best weights."""
 
+import gc
 import io
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -188,6 +189,8 @@ def fit(job: Job) -> None:
     if workers.chief and state.best_weights:
         say("saving the best model")
         model.set_weights(state.best_weights)
+        state.variables = state.best_weights = []
+        gc.collect()  # The optimisers and the training graph hold several times the model, and so does the export.
         _calibrate(job, calibration)
         save_model(model, run.keras)
         state.write_history(run.history)

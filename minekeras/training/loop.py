@@ -18,6 +18,7 @@ from minekeras.io.files import reading
 from minekeras.networks import replicas
 from minekeras.runs.folder import RunFolder
 from minekeras.runs.graph import Engine
+from minekeras.scores.progress import rivals_the_best
 from minekeras.steps.pipeline import Batch, Pipeline
 from minekeras.steps.step import Logs
 from minekeras.steps.teacher import Teacher
@@ -34,6 +35,7 @@ VALIDATION_STEPS = 200  # Between validations, under a budget in steps.
 VALIDATION_TIME_SHARE = 0.05  # Of a budget in minutes.
 TEACHER_TIME_SHARE, ROUND_TIME_SHARE = 0.3, 0.03  # The most that the teacher takes, and a round of pseudo-labels.
 SAVE_EVERY_SECONDS = 60
+FEW_TO_VALIDATE, LEEWAY = 8, 0.1
 
 
 def _step_on_own_part(trained: TaskModel, batch: Batch) -> Logs:
@@ -203,9 +205,10 @@ class Loop:
     def _record(self, weights: list[np.ndarray]) -> None:
         state = self.state
         self.model.set_weights(weights)
-        score, sign = self.validate(state.step), 1 if self.spec.higher_is_better else -1
-        improved = state.best_score is None or (score is not None and sign * score >= sign * state.best_score)
-        if improved:
+        score, earlier = self.validate(state.step), [row[f"val_{self.spec.score}"] for row in state.history]
+        # Once unlabelled frames are learned, later weights are usually better. Few samples overrule only a clear fall.
+        leeway = LEEWAY if state.round and len(self.trained.manifest.split["val"]) < FEW_TO_VALIDATE else 0.0
+        if improved := rivals_the_best(score, earlier, self.spec.higher_is_better, leeway):
             state.best_score, state.best_weights = score, weights
         state.history.append(
             {

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import batched
 from typing import Any
 
 import keras
@@ -130,23 +131,28 @@ def fit_trust(calibration: Calibration[Any], scorer: Scorer[Any]) -> Trust:
     taps = choose_taps(model) if len({*map(scorer.unit, chosen)}) >= FEWEST_GROUPS else []
     network = KerasNetwork(feature_model(model, taps)) if taps else None
 
-    def features(view: np.ndarray) -> np.ndarray:
-        return network(*predictor.feed(view))[0][0].astype(float) if network else np.empty(0)
+    def features(versions: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Of pictures of one size. They go in twos, as on some CPUs one alone takes as long."""
+        if not network:
+            return [np.empty(0)] * len(versions)
+        feeds = batched((predictor.feed(each)[0] for each in versions), model.inputs[0].shape[0] or 2, strict=False)
+        return [row.astype(float) for feed in feeds for row in network(np.concatenate(feed))[0]]
 
     clean, measured = list[Measures](), list[Measures]()
     sound, faulty = _Rows(list), _Rows(list)
     for turn, sample in enumerate(chosen * -(-FEWEST_VIEWS // len(chosen))):
         view, group = views.read(sample)[1], groups.setdefault(scorer.unit(sample), len(groups))
         clean.append(measure(view))
-        for name, image in _sound_versions(view, harmless, degrade, rng):
-            measured.append(measure(image))
-            sound[name].append((features(image), group))
-        for name, image in _harmful_versions(view, harmless, turn, rng) if network else ():
-            faulty[name].append((features(image), group))
+        versions = [(sound[name], image) for name, image in _sound_versions(view, harmless, degrade, rng)]
+        measured += [measure(image) for _, image in versions]
+        if network:
+            versions += [(faulty[name], image) for name, image in _harmful_versions(view, harmless, turn, rng)]
+        for (rows, _), found in zip(versions, features([image for _, image in versions]), strict=True):
+            rows.append((found, group))
     trust = Trust(limits=fit_limits(measured, len(groups), any_light=False))
     if network:
         held = evenly(validation, count / 2)
-        unseen = Seen(np.array([features(views.read(each)[1]) for each in held]), np.array([*map(scorer.unit, held)]))
+        unseen = Seen(np.vstack([features(views.read(each)[1:]) for each in held]), np.array([*map(scorer.unit, held)]))
         if regions := fit_regions(_as_seen(sound), _as_seen(faulty), unseen):
             trust["usual"] = fit_usual(clean)
             trust["novelty"] = {"threshold": 1.0, "taps": taps, "regions": [packed(region) for region in regions]}

@@ -9,6 +9,7 @@ from minekeras.scores.bootstrap import interval
 from minekeras.scores.distance import mean_distance
 from minekeras.scores.labels import confusion_matrix, label_scores
 from minekeras.scores.overlap import histogram, overlap_counts, overlap_scores
+from minekeras.scores.progress import rivals_the_best
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6))
@@ -55,3 +56,20 @@ def test_label_scores_agree_with_scikit_learn(seed, classes):
     assert scores["recall"] == pytest.approx(recall_score(truth, guess, labels=labels, average="macro"))
     for average in ("macro", "weighted"):
         assert scores[f"{average}_f1"] == pytest.approx(f1_score(truth, guess, labels=labels, average=average))
+
+
+@pytest.mark.parametrize(
+    ("score", "earlier", "higher_is_better", "leeway", "expected"),
+    [
+        (None, [None], True, 0, True),
+        (None, [0.5], True, 0.1, False),
+        (0.8, [0.8, None, 0.6], True, 0, True),
+        (0.79, [0.8, 0.6], True, 0, False),
+        (0.73, [0.8, 0.75], True, 0.1, True),
+        (0.71, [0.8, 0.75], True, 0.1, False),  # Small falls do not add up.
+        (2.1, [2.0], False, 0.1, True),
+        (2.3, [2.0], False, 0.1, False),
+    ],
+)
+def test_later_weights_are_kept_within_a_share_of_the_best(score, earlier, higher_is_better, leeway, expected):
+    assert rivals_the_best(score, earlier, higher_is_better, leeway) is expected
