@@ -97,6 +97,7 @@ _RIVAL_CLAIMS = tuple(
 )
 
 _SMALL = {"batch_size": 4, "micro_batch": 4, "learning_rate": 1e-2, "crop": 64, "precision": "float32"}
+_SMALL |= {"average": True}  # On such small batches, a validation score would otherwise jump from step to step.
 # With Swin's own 7, every crop would be padded to 224 pixels. DeepLab's taps must not reach past the crop.
 _OWN = {"swin-unet": {"window_size": 2}, "deeplabv3plus": {"dilation": 1}}
 STUDY = Study(

@@ -45,6 +45,7 @@ SPEC = TaskSpec(
     train_options=(
         CROP,
         Option("loss", str, "the loss of the papers' models (default struct)", choices=("struct", "bce")),
+        Option("average", bool, "keep a moving average of the weights (default off)"),
         _RED,
     ),
     predict_options=(
