@@ -20,6 +20,7 @@ from minekeras.errors import UserError
 from minekeras.inference.evaluation import tally_all
 from minekeras.inference.loading import load
 from minekeras.inference.report.sections import SHOWN
+from minekeras.inference.timing import timings
 from minekeras.io.writing import atomic
 from minekeras.networks.calls import KerasNetwork
 from minekeras.runs.folder import RunFolder
@@ -136,6 +137,10 @@ def _train(
             loop.consult(teacher)
         if trained.solved and not loop.state.step:
             trained.step.solve(pipeline.singles())
+        with job.workers.together():
+            if manifest.settings.minutes and job.workers.chief and loop.progress < 1 and not trained.solved:
+                (ms,) = timings(lambda: tally_all(scorer, validation[:1], predict), seconds=0, least=1)
+                loop.allow_for_validation(ms / 1000 * len(validation))
         if job.tensorboard and job.workers.chief:
             writer = stack.enter_context(closing(tf.summary.create_file_writer(str(job.run.path / TENSORBOARD))))
             shown = validation[:: -(-len(validation) // SHOWN)]

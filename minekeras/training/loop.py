@@ -96,6 +96,10 @@ class Loop:
         if not self.state.step:
             self.state.seconds = self.state.teacher_seconds = float(self.workers.gather(time.monotonic() - began)[0, 0])
 
+    def allow_for_validation(self, seconds: float) -> None:
+        """Put off the next validation until one that takes so long is only a small share of the time."""
+        self._validation_due = self.state.seconds + seconds / VALIDATION_TIME_SHARE
+
     def _relabel(self) -> None:
         """Make the present round's pseudo-labels. Every worker does, from the same weights."""
         with self.workers.together():
@@ -199,13 +203,14 @@ class Loop:
             if self.workers.chief:
                 self._record(weights)
         self._losses.clear()
-        self._validation_due = self.state.seconds + (time.monotonic() - began) / VALIDATION_TIME_SHARE
+        self.allow_for_validation(time.monotonic() - began)
         return True
 
     def _record(self, weights: list[np.ndarray]) -> None:
         state = self.state
         self.model.set_weights(weights)
-        score, earlier = self.validate(state.step), [row[f"val_{self.spec.score}"] for row in state.history]
+        score = self.validate(state.step)
+        earlier = [state.best_score, *(row[f"val_{self.spec.score}"] for row in state.history)]
         # Once unlabelled frames are learned, later weights are usually better. Few samples overrule only a clear fall.
         leeway = LEEWAY if state.round and len(self.trained.manifest.split["val"]) < FEW_TO_VALIDATE else 0.0
         if improved := rivals_the_best(score, earlier, self.spec.higher_is_better, leeway):

@@ -1,10 +1,12 @@
 import csv
+import time
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 import minekeras
 from minekeras.runs.manifest import Manifest, Settings
+from minekeras.training import fit
 from minekeras.training.schedule import Schedule
 
 
@@ -27,3 +29,11 @@ def test_steps_replace_the_recipe_s_budget_and_resuming_completes_a_bare_run(tmp
     assert "macro_f1" in minekeras.train("texture", data, out, resume=True).scores
     assert [row["step"] for row in csv.DictReader((out / "history.csv").read_text().splitlines())] == ["3"]
     assert (out / "resume.npz").read_bytes() == weights
+
+
+def test_a_slow_validation_waits_for_the_end_of_a_short_budget(tmp_path, monkeypatch):
+    data, out, tally_all = minekeras.simulate("texture", tmp_path / "data", 8), tmp_path / "run", fit.tally_all
+    monkeypatch.setattr(fit, "tally_all", lambda *arguments: time.sleep(0.5) or tally_all(*arguments))
+    minekeras.train("texture", data, out, minutes=0.1, width=4, size=48, batch_size=2, bare=True)
+    (row,) = csv.DictReader((out / "history.csv").read_text().splitlines())
+    assert float(row["seconds"]) >= 6

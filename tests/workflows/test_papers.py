@@ -69,7 +69,7 @@ def test_every_table_runs_and_quotes_its_paper(paper, tmp_path, request):
 )
 def test_a_paper_s_recipe_takes_a_step(task, model, published, tmp_path):
     data = minekeras.simulate(task, tmp_path / "data", 8, **SMALL[task])
-    small = {"width": 4} | {"laser": {"crop": 64}, "detect": {"size": 96}}.get(task, {})
+    small = {"width": 4} | {"detect": {"size": 96}, "texture": {}, "cutting": {}}.get(task, {"crop": 64})
     run = minekeras.train(task, data, tmp_path / "run", model=model, recipe="paper", steps=1, bare=True, **small)
     header, row = (line.split(",") for line in (run.path / "history.csv").read_text().splitlines())
     step = dict(zip(header, map(float, row), strict=True))
