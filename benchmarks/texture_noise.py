@@ -49,7 +49,7 @@ def classifier(name: str, noise: bool, data: Path, scratch: Path, training: Sequ
     run = scratch / f"{name}-{'noise' if noise else 'clean'}"
     if not run.exists():
         minekeras.train("texture", data, run, noise=noise, minutes=3 if noise else 0.75)
-    model = minekeras.load(run)
+    model = minekeras.load(run, trust_check=False)  # The peer answers for every image too.
     return lambda image: model.predict(image).label
 
 
