@@ -12,7 +12,7 @@ from minekeras.runs.manifest import Manifest
 from minekeras.workflows.reproduce.jobs import paper_jobs
 from minekeras.workflows.reproduce.options import papers
 
-pytestmark = [pytest.mark.system, pytest.mark.usefixtures("unoptimised_graphs")]
+pytestmark = pytest.mark.system
 # How many rows each table has.
 ROWS = {
     "enhance-and-segment": {"2": 5, "3": 6, "4": 5, "dark": 5, "fig12": 5},
@@ -56,6 +56,7 @@ def test_every_table_runs_and_quotes_its_paper(paper, tmp_path, request):
         assert quoted and quoted <= printed_numbers(text.read_text(encoding="utf-8"))
 
 
+@pytest.mark.usefixtures("unoptimised_graphs")
 @pytest.mark.parametrize(
     ("task", "model", "published"),
     [
